@@ -1,0 +1,14 @@
+run_dir: null    # default: a folder under runs/, named after the settings and the data
+sweep_dir: null  # set by -m: the folder that holds a sweep's runs
+split: test      # what to report on: train, val (while you tune), test or all
+group_by: []     # manifest columns to break the results down by
+
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${sweep_dir}/.hydra
+    subdir: .
+  job:
+    chdir: false

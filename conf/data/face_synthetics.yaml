@@ -1,0 +1,5 @@
+defaults:
+  - base
+  - _self_
+
+format: face_synthetics

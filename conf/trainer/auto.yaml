@@ -1,0 +1,5 @@
+accelerator: auto  # cuda if there is one, else cpu
+devices: 1
+num_nodes: 1
+precision: auto    # bf16-mixed on CUDA (16-mixed on older cards), 32-true on a CPU
+compile: false     # torch.compile

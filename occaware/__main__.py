@@ -1,0 +1,3 @@
+from occaware.cli.main import main
+
+main()

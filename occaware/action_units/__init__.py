@@ -1,0 +1,1 @@
+"""The gated action unit model."""

@@ -1,0 +1,1 @@
+"""From photos and video to tables, overlays and the lecture report."""

@@ -1,0 +1,1 @@
+"""Commands. The only package that knows Hydra."""

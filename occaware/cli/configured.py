@@ -1,0 +1,148 @@
+"""The commands that take Hydra overrides. Config becomes typed settings here, once."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import hydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from occaware.cli.overrides import SWEEP_FLAGS, with_literal_paths
+from occaware.errors import OccawareError, first_line, require_choice
+
+T = TypeVar("T")
+
+# Inside the package once installed, and beside it in a checkout.
+_PACKAGE = Path(__file__).parents[1]
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+
+def typed(kind: type[T], config: Any) -> T:
+    """Refuses unknown keys and values of the wrong type."""
+    plain = OmegaConf.to_container(config, resolve=True, throw_on_missing=True) if OmegaConf.is_config(config) else config
+    return cast(T, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(kind), _escaped(plain))))
+
+
+def _escaped(value: Any) -> Any:
+    """Resolved text must not be read as an interpolation a second time."""
+    if isinstance(value, dict):
+        return {key: _escaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_escaped(item) for item in value]
+    return value.replace("${", r"\${") if isinstance(value, str) else value
+
+
+@contextmanager
+def _as_single_job(launcher: list[str]) -> Iterator[None]:
+    """Lightning starts further processes by repeating the command line, which must name this job alone."""
+    import torch
+
+    arguments, environment = sys.argv, dict(os.environ)
+    folders = [a for pair in zip(arguments, arguments[1:], strict=False) if pair[0] in ("--config-dir", "-cd") for a in pair]
+    folders += [a for a in arguments if a.startswith("--config-dir=")]
+    sys.argv = [*launcher, *folders, *HydraConfig.get().overrides.task]
+    try:
+        yield
+    finally:
+        if torch.distributed.is_initialized():
+            torch.distributed.destroy_process_group()
+        for name in ("LOCAL_RANK", "NODE_RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT"):
+            if name not in environment:
+                os.environ.pop(name, None)
+        sys.argv = arguments
+
+
+def _train(config: DictConfig, launcher: list[str]) -> None:
+    from occaware.workflows import jobs
+    from occaware.workflows.train_network import train_network
+
+    require_choice("task", config.task, ("action_units", "face_parts", "motion"))
+    with _as_single_job(launcher):
+        train_network(typed(jobs.AUJob, config) if config.task == "action_units" else typed(jobs.FacePartJob, config))
+
+
+def _evaluate(config: DictConfig, launcher: list[str]) -> None:
+    from occaware.checkpoint import load_checkpoint
+    from occaware.workflows.evaluate import evaluate
+    from occaware.workflows.jobs import EvaluationJob
+
+    checkpoint = load_checkpoint(config.ckpt)
+    trained = checkpoint.header.get("job", {})
+    given = {override.partition("=")[0].lstrip("+") for override in HydraConfig.get().overrides.task}
+    if not trained and "data" not in given:
+        raise OccawareError(f"{config.ckpt}: does not name its data; add data=manifest data.path=...")
+    settings = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+    for group in {"data", "occlusion", "group_by"} & trained.keys() - given:
+        if group == "group_by":
+            settings[group] = [] if given & {"data", "data.path"} else trained[group]
+            continue
+        merged = OmegaConf.create(_escaped(settings[group] | trained[group]))
+        for key in (key for key in given if key.startswith(f"{group}.")):
+            OmegaConf.update(merged, key.partition(".")[2], _escaped(OmegaConf.select(config, key)))
+        settings[group] = OmegaConf.to_container(merged, resolve=True)
+    evaluate(typed(EvaluationJob, settings), checkpoint)
+
+
+def _prepare(config: DictConfig, launcher: list[str]) -> None:
+    from occaware.data.settings import DataSettings
+    from occaware.workflows.prepare import prepare_data
+
+    prepare_data(typed(DataSettings, config.data))
+
+
+def _occlude(config: DictConfig, launcher: list[str]) -> None:
+    from occaware.data.settings import DataSettings
+    from occaware.occlusion.settings import OcclusionSettings
+    from occaware.workflows.occlude import occlude_data
+
+    occlude_data(typed(DataSettings, config.data), typed(OcclusionSettings, config.occlusion), Path(config.output))
+
+
+_COMMANDS: dict[str, Callable[[DictConfig, list[str]], None]] = {
+    "train": _train,
+    "evaluate": _evaluate,
+    "prepare": _prepare,
+    "occlude": _occlude,
+}
+
+
+def _start(command: str, launcher: list[str], config: DictConfig) -> None:
+    if missing := OmegaConf.missing_keys(config):
+        raise OccawareError(f"{command} needs {min(missing)}=...")
+    from occaware.workflows.running import set_up_libraries
+
+    set_up_libraries()
+    _COMMANDS[command](config, launcher)
+
+
+def run(command: str, arguments: list[str], launcher: list[str]) -> None:
+    """`launcher` is the start of the command line, up to the overrides."""
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # errors come to us, to be told in one line
+    safe, sweep = with_literal_paths([a for a in arguments if a not in SWEEP_FLAGS], any(a in SWEEP_FLAGS for a in arguments))
+    sys.argv = [launcher[0], *(["--multirun"] if sweep else []), *safe]
+
+    def task(config: DictConfig) -> None:
+        _start(command, launcher, config)
+
+    try:
+        hydra.main(str(CONF), command, "1.3")(task)()
+    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+        raise OccawareError(_one_line(error)) from None
+    if sweep and sweep.is_dir() and command in ("train", "evaluate"):
+        from occaware.workflows.compare import compare_runs
+
+        compare_runs([sweep], sweep / "comparison.html")
+
+
+def _one_line(error: Exception) -> str:
+    if isinstance(error, OmegaConfBaseException):
+        return f"{error.full_key}: {first_line(error)}"
+    text = " ".join(str(error).partition("Config search path")[0].partition("See https")[0].split())
+    return text.partition("To append")[0].replace("Could not override", "unknown option") or first_line(error.__cause__ or error)

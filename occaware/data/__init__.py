@@ -1,0 +1,1 @@
+"""Manifests, prepared faces and batches."""

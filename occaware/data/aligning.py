@@ -1,0 +1,109 @@
+"""From the rows of a manifest to aligned records."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from occaware.data.manifest import BOX, VISIBLE
+from occaware.data.store import RECORD
+from occaware.errors import MediaError
+from occaware.faces import landmarks
+from occaware.faces.chips import cut_chip, pose_from_box, pose_from_landmarks, to_chip
+from occaware.faces.detection import create_detector
+from occaware.faces.locator import MIN_CONFIDENCE, Locator
+from occaware.facs import POINTS, Array
+from occaware.media.images import read_image
+from occaware.media.video import is_video, read_video
+
+_RIVAL_SIZE = 0.7  # a second face this large could be the labelled one
+_MIN_CHIP_PIXELS = 8
+
+
+def row_images(root: Path, rows: pd.DataFrame) -> Iterator[tuple[int, Array | MediaError]]:
+    """Each row's position and picture. The rows are all stills, or frames of one video."""
+    if not is_video(name := rows["image"].iloc[0]):
+        for position, name in enumerate(rows["image"]):
+            try:
+                yield position, read_image(root / name)
+            except MediaError as error:
+                yield position, error
+        return
+    waiting = {int(frame): slots for frame, slots in rows.groupby("frame").indices.items()}  # type: ignore[call-overload]
+    failure = MediaError(f"{root / name}: ends before this frame")
+    try:
+        with closing(read_video(root / name, lambda number, _: number in waiting)) as frames:
+            for frame in frames:
+                yield from ((int(position), frame.image) for position in waiting.pop(frame.number))
+                if not waiting:
+                    break
+    except MediaError as error:
+        failure = error
+    yield from ((int(position), failure) for positions in waiting.values() for position in positions)
+
+
+class Aligner:
+    """Uses a row's landmarks, else its box, else the detector."""
+
+    def __init__(self, detector: str) -> None:
+        self._detector = detector
+        self._thread = threading.local()
+
+    def records(self, root: Path, rows: pd.DataFrame) -> Iterator[tuple[int, Array | str]]:
+        """Each row's position, and its record or the reason why it has none."""
+        given = rows.reindex(columns=landmarks.COLUMNS).to_numpy(float).reshape(-1, 2, landmarks.COUNT).swapaxes(1, 2)
+        boxes, visible = rows.reindex(columns=BOX).to_numpy(float), _known_visibility(rows)
+        for i, image in row_images(root, rows):
+            try:
+                if isinstance(image, MediaError):
+                    raise image
+                yield i, self._record(image, given[i], boxes[i], visible[i])
+            except MediaError as error:
+                yield i, str(error).removeprefix(f"{root / rows['image'].iloc[i]}: ")
+
+    def _record(self, image: Array, given: Array, box: Array, visible: Array) -> Array:
+        labelled = np.isfinite(given).all(1)
+        if labelled[0]:
+            points = np.where(labelled[:, None], given, landmarks.with_pupils(given[:68]))
+        else:
+            points = self._locate(image, box)
+        pose, in_view = pose_from_landmarks(points), landmarks.inside(points, *image.shape[1::-1])
+        if 2 * abs(pose[1]) < _MIN_CHIP_PIXELS or not in_view.any():
+            raise MediaError("its landmarks are not a face in this image; they must be in pixels")
+        return np.array((cut_chip(image, pose), to_chip(pose, points), labelled, np.where(in_view, visible, 0), pose), RECORD)
+
+    def _locate(self, image: Array, box: Array) -> Array:
+        if np.isfinite(box).all():
+            locator, poses = self._locator("none"), pose_from_box(box[None])
+        else:
+            locator = self._locator(self._detector)
+            poses, fitted = locator.find(image)
+            if not len(poses):
+                raise MediaError("no face found")
+            sizes = np.abs(poses[:, 1])
+            if (sizes > _RIVAL_SIZE * sizes.max()).sum() > 1:
+                raise MediaError("several faces of like size; give the labelled one's box")
+            poses = poses[[sizes.argmax()]]
+        found = locator.model.settle(image, poses)
+        if found["confidence"][0] < MIN_CONFIDENCE:
+            raise MediaError("no landmarks fit the face")
+        return np.asarray(found["landmarks"][0])
+
+    def _locator(self, detector: str) -> Locator:
+        locators = vars(self._thread)
+        if detector not in locators:
+            locators[detector] = Locator(create_detector(detector))
+        locator: Locator = locators[detector]
+        return locator
+
+
+def _known_visibility(rows: pd.DataFrame) -> Array:
+    visible = rows.reindex(columns=VISIBLE, fill_value=1).to_numpy(np.float32, copy=True)
+    if "sunglasses" in rows:
+        worn = rows["sunglasses"].to_numpy(np.float32)[:, None]
+        visible[:, POINTS["left_eye"] + POINTS["right_eye"]] *= 1 - worn
+        visible[:, POINTS["left_brow"] + POINTS["right_brow"]] *= np.where(worn == 0, 1, np.nan)
+    return visible

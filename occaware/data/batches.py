@@ -1,0 +1,80 @@
+"""Batches of prepared faces. Only reading happens here; pixels are worked on by the device."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader, Dataset
+
+from occaware.data.store import FaceSet
+from occaware.facs import Array
+from occaware.occlusion.dice import roll
+from occaware.occlusion.placement import KIND_NAMES
+
+_FRESH, _FIXED = 0, 1
+
+
+class Batch(NamedTuple):
+    chips: Tensor  # (n, size, size, 3) uint8
+    landmarks: Tensor
+    labelled: Tensor
+    visible: Tensor
+    targets: Tensor
+    rows: Tensor
+    kinds: Tensor  # indices into KIND_NAMES
+    dice: Tensor
+
+    def to(self, device: torch.device) -> "Batch":
+        return Batch(*(field.to(device, non_blocking=True) for field in self))
+
+
+@dataclass(frozen=True)
+class Plan:
+    rows: Array
+    kinds: Array
+    keys: tuple[int, ...]  # with a face's id, these fix its dice
+
+
+class Batches(Dataset[Batch]):
+    def __init__(self, faces: FaceSet, plans: list[Plan]) -> None:
+        self._faces, self._plans = faces, plans
+
+    def __len__(self) -> int:
+        return len(self._plans)
+
+    def __getitem__(self, index: int) -> Batch:
+        plan = self._plans[index]
+        records = self._faces.read(plan.rows)
+        stored = [records[name] for name in ("chip", "landmarks", "labelled", "visible")]
+        fields = [*stored, self._faces.targets[plan.rows], plan.rows, plan.kinds]
+        dice = roll(self._faces.ids[plan.rows], *plan.keys)
+        return Batch(*(torch.from_numpy(np.ascontiguousarray(f)) for f in fields), dice)  # type: ignore[call-arg]
+
+    def loader(self, device: torch.device) -> DataLoader[Batch]:
+        # On a CPU, workers would only take cores from the network.
+        cuda = device.type == "cuda"
+        workers = min(6, (os.cpu_count() or 1) // torch.cuda.device_count()) if cuda else 0
+        return DataLoader(self, batch_size=None, num_workers=workers, pin_memory=cuda, generator=torch.Generator())
+
+
+def training_plans(
+    rows: Array, kinds: Sequence[str], batch_size: int, seed: int, epoch: int, rank: int = 0, ranks: int = 1
+) -> list[Plan]:
+    """One epoch, shuffled and occluded afresh. Batches are full, and split evenly over the ranks."""
+    rng = np.random.default_rng([seed, epoch])
+    size = max(ranks, min(batch_size, len(rows)) // ranks * ranks)
+    order = np.resize(rng.permutation(rows), (max(1, len(rows) // size), size))
+    drawn = rng.choice([KIND_NAMES.index(kind) for kind in kinds], order.shape)
+    keys = (_FRESH, seed, epoch)
+    return [Plan(r[rank::ranks], k[rank::ranks], keys) for r, k in zip(order, drawn, strict=True)]
+
+
+def fixed_plans(rows: Array, kinds: Sequence[str], batch_size: int, seed: int) -> list[Plan]:
+    """Every face under every kind, with occluders that depend only on the seed and the face."""
+    pieces = np.array_split(rows, -(-len(rows) // batch_size))
+    indices = [KIND_NAMES.index(kind) for kind in kinds]
+    return [Plan(p, np.full(len(p), k), (_FIXED, seed, k)) for k in indices for p in pieces]

@@ -1,0 +1,1 @@
+"""The embedded default data: faces drawn by code."""

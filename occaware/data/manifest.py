@@ -1,0 +1,93 @@
+"""The manifest: one face a row. Every data set is read into this form."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from occaware.errors import OccawareError
+from occaware.faces.landmarks import COLUMNS, COUNT
+from occaware.facs import au_name
+from occaware.tables import from_text, read_table
+
+BOX = ["box_x", "box_y", "box_width", "box_height"]
+VISIBLE = [f"visible_{i}" for i in range(COUNT)]
+_LANDMARKS_68 = [name for name in COLUMNS if int(name[2:]) < 68]
+
+
+@dataclass(frozen=True)
+class Manifest:
+    table: pd.DataFrame  # indexed by the source's line numbers, where it has them
+    root: Path  # `image` is relative to this
+    source: Path
+    unreadable: tuple[tuple[str, str], ...] = ()  # where and why, for rows that the reader left out
+
+    @property
+    def aus(self) -> list[str]:
+        return sorted(name for name in self.table.columns if au_name(name))
+
+    def error(self, wrong: pd.Series, problem: str) -> OccawareError:
+        """Names the first row where `wrong` is true."""
+        return OccawareError(f"{self.source}, line {wrong.idxmax()}: {problem}")
+
+
+def is_geometry(column: str) -> bool:
+    return column in BOX or re.fullmatch(r"(x|y|visible)_\d+", column) is not None
+
+
+def _is_number(column: str) -> bool:
+    return is_geometry(column) or column in ("frame", "sunglasses") or au_name(column) is not None
+
+
+def clean_paths(paths: pd.Series) -> pd.Series:
+    return paths.map(lambda path: posixpath.normpath(from_text(path).replace("\\", "/")), na_action="ignore")
+
+
+def read_manifest(path: Path) -> Manifest:
+    if path.is_dir() and (path / "manifest.csv").is_file():
+        path /= "manifest.csv"
+    manifest = Manifest(read_table(path, ["image"], _is_number), path.parent, path)
+    table = manifest.table
+    if table.empty:
+        raise OccawareError(f"{path}: has a header and no rows")
+    if table["image"].isna().any():
+        raise manifest.error(table["image"].isna(), "image is empty")
+    table["image"] = clean_paths(table["image"])
+    for name in (*manifest.aus, *table.columns.intersection(["sunglasses"])):
+        if (wrong := table[name].notna() & ~table[name].isin([0, 1])).any():
+            raise manifest.error(
+                wrong,
+                f"{name} is {table[name][wrong].iloc[0]:g}, where 1, 0 or an empty cell (unknown) is "
+                "needed; turn intensities into 0 and 1 first",
+            )
+    _require_whole(manifest, BOX, "box")
+    _require_whole(manifest, _LANDMARKS_68, "landmarks")
+    if BOX[0] in table and (flat := (table[BOX[2:]] <= 0).any(axis=1)).any():
+        raise manifest.error(flat, "the box has no width or height")
+    if "frame" in table and (wrong := (table["frame"] < 0) | (table["frame"] % 1 > 0)).any():
+        raise manifest.error(wrong, "frame must be a whole number, from 0")
+    return manifest
+
+
+def _require_whole(manifest: Manifest, columns: list[str], what: str) -> None:
+    missing = [name for name in columns if name not in manifest.table]
+    if missing and len(missing) < len(columns):
+        raise OccawareError(f"{manifest.source}: has some {what} columns, but not {missing[0]}")
+    if not missing:
+        given = sum(manifest.table[name].notna().astype(np.int16) for name in columns)
+        if (partial := pd.Series((given > 0) & (given < len(columns)))).any():
+            raise manifest.error(partial, f"only part of the {what} is filled in")
+
+
+def select_aus(manifest: Manifest, wanted: Iterable[object] | None) -> list[str]:
+    """The manifest's own AUs, or those asked for."""
+    if wanted is None:
+        return manifest.aus
+    names = [au_name(au) or au_name(f"AU{au}") or str(au) for au in wanted]
+    if missing := [name for name in names if name not in manifest.aus]:
+        raise OccawareError(f"{manifest.source}: has no labels for {missing[0]}, only {', '.join(manifest.aus)}")
+    return sorted(set(names))

@@ -1,0 +1,107 @@
+"""Aligning a manifest's faces once, into shards that are named by what they hold.
+
+A shard is finished when its `.json` exists, so a killed run carries on, and a changed image or
+setting rebuilds only the shards that it touches.
+"""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock
+
+from occaware.data.aligning import Aligner
+from occaware.data.manifest import Manifest, is_geometry
+from occaware.data.splits import assign_splits, stable_hash
+from occaware.data.store import RECORD, STORE_VERSION, FaceSet
+from occaware.errors import OccawareError
+from occaware.faces.chips import PREPROCESSING
+from occaware.facs import Array
+from occaware.media.video import is_video
+from occaware.progress import track
+from occaware.storage import atomic_path, cache_folder, digest, file_stamp, read_json, remove_partial_files, write_json
+from occaware.tables import write_csv
+
+_SHARD_ROWS = 256
+
+
+def prepare(manifest: Manifest, aus: list[str], detector: str, variant: object = None) -> FaceSet:
+    """`variant` keeps apart the stores of different selections from one source."""
+    table, split = manifest.table, assign_splits(manifest)
+    settings = (STORE_VERSION, PREPROCESSING, detector)
+    folder = cache_folder("prepared", digest(str(manifest.source.resolve()), variant, settings))
+    groups, aligner = row_groups(manifest), Aligner(detector)
+    shaping = [c for c in table.columns if is_geometry(c) or c in ("image", "frame", "sunglasses")]
+
+    def build(rows: Array) -> tuple[Path, dict[str, str]]:
+        return _ensure_shard(folder, manifest.root, table.iloc[rows][shaping], aligner)
+
+    with FileLock(folder / ".lock"):
+        remove_partial_files(folder)
+        pool = ThreadPoolExecutor(os.cpu_count())
+        try:
+            built = list(track(pool.map(build, groups), "Preparing faces", len(groups)))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        places, reasons = np.zeros((len(table), 2), np.int32), np.full(len(table), "", object)
+        for number, (rows, (_, failures)) in enumerate(zip(groups, built, strict=True)):
+            places[rows, 0], places[rows, 1] = number, np.arange(len(rows))
+            reasons[rows[[int(slot) for slot in failures]]] = list(failures.values())
+        skipped = _report_skipped(manifest, reasons, folder / "skipped.csv")
+        current = {shard.stem for shard, _ in built}
+        for stale in (path for path in folder.glob("shard-*") if path.stem not in current):
+            stale.unlink()
+    kept = reasons == ""
+    names = table["image"] + "#" + table["frame"].astype(str).fillna("") if "frame" in table else table["image"]
+    faces = table[[c for c in table.columns if not is_geometry(c)]].assign(split=split)[kept].reset_index(drop=True)
+    shards = [shard for shard, _ in built]
+    return FaceSet(faces, aus, stable_hash(names)[kept], places[kept], shards, manifest.root, skipped, folder / "skipped.csv", faces[aus].to_numpy(np.float32))
+
+
+def row_groups(manifest: Manifest) -> list[Array]:
+    """Stills in runs, and each video by itself so that it is decoded once."""
+    table = manifest.table
+    codes, names = pd.factorize(table["image"])
+    video = np.array([is_video(name) for name in names])[codes]
+    if (unnumbered := table.reindex(columns=["frame"])["frame"].isna() & video).any():
+        raise manifest.error(unnumbered, "image is a video, so the row needs a frame number")
+    stills, frames = np.flatnonzero(~video), np.flatnonzero(video)
+    by_video = pd.Series(frames).groupby(codes[frames]).indices.values()
+    return [stills[i : i + _SHARD_ROWS] for i in range(0, len(stills), _SHARD_ROWS)] + [frames[rows] for rows in by_video]
+
+
+def _ensure_shard(folder: Path, root: Path, rows: pd.DataFrame, aligner: Aligner) -> tuple[Path, dict[str, str]]:
+    stamps = [file_stamp(os.path.join(root, name)) for name in rows["image"].unique()]
+    numbers = rows.drop(columns="image").to_numpy(np.float32).tobytes()
+    shard = folder / f"shard-{digest(list(rows.columns), rows['image'].tolist(), numbers, stamps)}.faces"
+    index, size = shard.with_suffix(".json"), len(rows) * RECORD.itemsize
+    if not (index.exists() and shard.exists() and shard.stat().st_size == size):
+        failures = {}
+        with atomic_path(shard) as partial, partial.open("wb") as file:
+            file.truncate(size)
+            for slot, record in aligner.records(root, rows):
+                if isinstance(record, str):
+                    failures[slot] = record
+                else:
+                    file.seek(slot * RECORD.itemsize)
+                    file.write(record.tobytes())
+        write_json(index, failures)
+    return shard, read_json(index)
+
+
+def _report_skipped(manifest: Manifest, reasons: Array, path: Path) -> pd.DataFrame:
+    failed = manifest.table[reasons != ""]
+    rows = [*zip(failed.index, failed["image"], reasons[reasons != ""], strict=True)]
+    rows += [(None, where, why) for where, why in manifest.unreadable]
+    skipped = pd.DataFrame(rows, columns=["line", "image", "reason"]).astype({"line": "Int64"})
+    write_csv(path, skipped)
+    total = len(reasons) + len(manifest.unreadable)
+    if len(skipped) > total / 2:
+        example = skipped[skipped["reason"] == skipped["reason"].mode()[0]].iloc[0]
+        raise OccawareError(
+            f"{manifest.source}: {len(skipped)} of {total} rows are unusable, most often as with "
+            f"{example['image']}: {example['reason']}. All are listed in {path}"
+        )
+    return skipped

@@ -1,0 +1,1 @@
+"""One reader per public data set; each returns a manifest."""

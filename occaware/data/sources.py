@@ -1,0 +1,55 @@
+"""From data settings to prepared faces."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from occaware.data.drawn.sets import drawn_faces
+from occaware.data.manifest import Manifest, clean_paths, read_manifest, select_aus
+from occaware.data.preparation import prepare
+from occaware.data.settings import DataSettings
+from occaware.data.store import FaceSet
+from occaware.errors import OccawareError, require_choice
+from occaware.facs import au_name
+from occaware.tables import read_table
+
+READERS: dict[str, Callable[[DataSettings], Manifest]] = {
+    "drawn": lambda data: read_manifest(drawn_faces(data.people)),
+    "manifest": lambda data: read_manifest(data.location),
+}
+
+
+def read_source(data: DataSettings) -> Manifest:
+    require_choice("data.format", data.format, READERS)
+    return READERS[data.format](data)
+
+
+def load_faces(data: DataSettings, manifest: Manifest | None = None) -> FaceSet:
+    manifest = manifest or read_source(data)
+    return prepare(manifest, select_aus(manifest, data.aus), data.detector, data.stride)
+
+
+def load_training_faces(data: DataSettings) -> FaceSet:
+    """With the additions that only training sees."""
+    faces = load_faces(data)
+    if data.soft_labels:
+        faces = _with_soft_labels(faces, Path(data.soft_labels))
+    if data.extra_drawn_people:
+        drawn = replace(data, format="drawn", path=None, aus=None, people=data.extra_drawn_people)
+        faces = faces.with_training_faces(load_faces(drawn))
+    return faces
+
+
+def _with_soft_labels(faces: FaceSet, path: Path) -> FaceSet:
+    soft = read_table(path, ["image"], lambda name: au_name(name) is not None)
+    soft.index = clean_paths(soft["image"])
+    if soft.index.has_duplicates:
+        raise OccawareError(f"{path}: lists {soft.index[soft.index.duplicated()][0]} twice")
+    values = soft.reindex(index=faces.table["image"], columns=faces.aus).to_numpy(np.float32)
+    if np.isnan(values).all():
+        raise OccawareError(f"{path}: has no value for any image and AU of the data set")
+    if ((values < 0) | (values > 1)).any():
+        raise OccawareError(f"{path}: soft labels must lie between 0 and 1")
+    return replace(faces, targets=np.where(np.isnan(values), faces.targets, values))

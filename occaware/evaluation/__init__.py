@@ -1,0 +1,1 @@
+"""Metrics, comparisons and the pages that show them."""

@@ -1,0 +1,1 @@
+"""The landmark model that locates and scores the four face parts."""

@@ -1,0 +1,67 @@
+"""From landmarks to part boxes, part scores and crops, for a batch on any device."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from occaware.face_parts import boxes
+from occaware.face_parts.network import Landmarks
+from occaware.faces.landmarks import COUNT, part_means
+from occaware.facs import PARTS
+
+_VISIBILITY_REACH = 0.15  # how far a landmark's visibility is taken to hold, in chip units
+
+
+class Parts(nn.Module):
+    centre_weights: Tensor
+    centre_shifts: Tensor
+    half_sizes: Tensor
+    unit_weights: Tensor
+    score_weights: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        for name, values in {
+            "centre_weights": boxes.CENTRE_WEIGHTS,
+            "centre_shifts": boxes.CENTRE_SHIFTS,
+            "half_sizes": boxes.HALF_SIZES,
+            "unit_weights": boxes.UNIT_WEIGHTS,
+            "score_weights": part_means(np.eye(COUNT), PARTS),
+        }.items():
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
+
+    def unit(self, points: Tensor) -> Tensor:
+        """(n, 1) outer eye-corner distance that the face would have if it were frontal."""
+        return (points * self.unit_weights).sum((1, 2))[:, None].clamp(min=0.05)
+
+    def boxes(self, points: Tensor) -> Tensor:
+        """(n, len(CROPS), 4): centre x and y, half width and half height, in chip units."""
+        unit = self.unit(points)[:, None]
+        return torch.cat([self.centre_weights @ points + self.centre_shifts * unit, self.half_sizes * unit], -1)
+
+    def sigma_scores(self, found: Landmarks, radius: Tensor | float) -> Tensor:
+        """(n, 70) chance that a landmark lies within `radius` eye distances of its estimate."""
+        return 1 - torch.exp(-((radius * self.unit(found.points)) ** 2) / (2 * found.sigma**2))
+
+    def part_scores(self, landmark_scores: Tensor) -> Tensor:
+        """(n, 70) to (n, 4), in the order of PARTS."""
+        return landmark_scores @ self.score_weights
+
+
+def box_grid(box: Tensor, size: tuple[int, int]) -> Tensor:
+    """(n, height, width, 2) centres of a box's cells. A negative half width mirrors it."""
+    down, across = ((torch.arange(n, device=box.device) * 2 + 1) / n - 1 for n in size)
+    cells = torch.stack(torch.meshgrid(across, down, indexing="xy"), -1)
+    return box[:, None, None, :2] + box[:, None, None, 2:] * cells
+
+
+def crop(images: Tensor, box: Tensor, size: tuple[int, int]) -> Tensor:
+    return functional.grid_sample(images, box_grid(box, size), align_corners=False)
+
+
+def score_map(points: Tensor, scores: Tensor, box: Tensor, size: tuple[int, int]) -> Tensor:
+    """(n, 1, height, width): landmark scores spread over a box's cells."""
+    offsets = box_grid(box, size).flatten(1, 2)[:, :, None] - points[:, None]
+    nearness = (offsets.square().sum(-1) / (-2 * _VISIBILITY_REACH**2)).softmax(-1)
+    return (nearness * scores[:, None]).sum(-1).view(-1, 1, *size)

@@ -1,0 +1,145 @@
+"""Face detectors. Each gives rough poses, which the face part model then refines."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from occaware.errors import OccawareError, require_choice
+from occaware.faces.chips import pose_from_box
+from occaware.facs import Array
+from occaware.media.opencv import cv2
+
+YUNET_REPOSITORY = "opencv/face_detection_yunet"
+YUNET_FILE = "face_detection_yunet_2023mar.onnx"
+YUNET_SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
+
+
+@dataclass(frozen=True)
+class Detections:
+    poses: Array  # (n, 2), as in `chips`
+    sure: Array  # (n,) bool: a face even if no landmarks can be fitted, as in a profile
+
+
+class Detector(Protocol):
+    single_face: bool  # its poses are guesses at one face
+
+    def __call__(self, image: Array) -> Detections: ...
+
+
+def _shrunk(image: Array, scale: float) -> Array:
+    # Halving is INTER_AREA's fast path, and the rest is then too small a step to alias.
+    size = (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale)))
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return cv2.resize(image, size)
+
+
+class YuNet:
+    single_face = False
+    _SCALE = 0.4  # the smallest face worth analysing is still found at this scale
+    _MIN_SIDE = 224
+    _LARGEST_FACE = 300  # pixels; YuNet was not trained on larger ones
+    _FOUND, _SURE = 0.6, 0.85
+
+    def __init__(self) -> None:
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+        model = np.frombuffer(_yunet_model(), np.uint8)
+        self._net = cv2.FaceDetectorYN.create("onnx", model, np.empty(0, np.uint8), (32, 32), self._FOUND)
+
+    def __call__(self, image: Array) -> Detections:
+        scale = min(1.0, max(self._SCALE, self._MIN_SIDE / max(image.shape[:2])))
+        found = []
+        while True:
+            found.append(self._detect(_shrunk(image, scale), scale))
+            if min(image.shape[:2]) * scale <= self._LARGEST_FACE:
+                break
+            scale /= 4  # again, for close-ups
+        rows = np.vstack(found)
+        rows = rows[list(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, -1].tolist(), 0, 0.3))]
+        roll = np.arctan2(rows[:, 7] - rows[:, 5], rows[:, 6] - rows[:, 4]).clip(-0.7, 0.7)
+        return Detections(pose_from_box(rows[:, :4], roll), rows[:, -1] >= self._SURE)
+
+    def _detect(self, image: Array, scale: float) -> Array:
+        self._net.setInputSize((image.shape[1], image.shape[0]))
+        rows = self._net.detect(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1]
+        return np.empty((0, 15)) if rows is None else rows / np.array([scale] * 14 + [1])
+
+
+def _yunet_model() -> bytes:
+    folder = os.environ.get("OCCAWARE_MODELS")
+    local = Path(folder).expanduser() / YUNET_FILE if folder else None
+    path = local if local and local.is_file() else _download_yunet()
+    model = path.read_bytes()
+    if hashlib.sha256(model).hexdigest() != YUNET_SHA256:
+        raise OccawareError(f"{path}: is not YuNet 2023mar (wrong SHA-256); delete or replace it")
+    return model
+
+
+def _download_yunet() -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    # Once the file is cached, the hub is never asked again.
+    if isinstance(cached := try_to_load_from_cache(YUNET_REPOSITORY, YUNET_FILE), str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(YUNET_REPOSITORY, YUNET_FILE))
+    except Exception as error:  # the hub client raises its HTTP library's errors as well as its own
+        raise OccawareError(
+            f"the YuNet face detector could not be downloaded ({type(error).__name__}). Get "
+            f"{YUNET_FILE} from huggingface.co/{YUNET_REPOSITORY}, put it in a folder, and set "
+            "OCCAWARE_MODELS to that folder. `--detector cascade` (frontal, uncovered faces) and "
+            "`--detector none` (the image is one face) need no download; in training, that option "
+            "is data.detector."
+        ) from None
+
+
+class Cascade:
+    """scikit-image's LBP cascade: frontal, uncovered faces."""
+
+    single_face = False
+    _MAX_SIDE = 960
+
+    def __init__(self) -> None:
+        from skimage import data, feature
+
+        self._cascade = feature.Cascade(data.lbp_frontal_face_cascade_filename())
+
+    def __call__(self, image: Array) -> Detections:
+        scale = min(1.0, self._MAX_SIDE / max(image.shape[:2]))
+        grey = cv2.cvtColor(_shrunk(image, scale), cv2.COLOR_RGB2GRAY)
+        margin = min(grey.shape) // 8  # the cascade needs room around a close-up
+        grey = cv2.copyMakeBorder(grey, margin, margin, margin, margin, cv2.BORDER_REPLICATE)
+        side = min(grey.shape)
+        found = []
+        if side >= 32:
+            found = self._cascade.detect_multi_scale(grey, 1.2, 1.3, (30, 30), (side, side), 3)
+        boxes = [(f["c"] - margin, f["r"] - margin, f["width"], f["height"]) for f in found]
+        return Detections(pose_from_box(np.reshape(boxes, (-1, 4)) / scale), np.zeros(len(boxes), bool))
+
+
+class WholeImage:
+    """The image is one face, with an unknown margin."""
+
+    single_face = True
+
+    def __call__(self, image: Array) -> Detections:
+        height, width = image.shape[:2]
+        sides = min(height, width) * np.array([0.9, 0.6, 0.4])
+        boxes = np.column_stack([(width - sides) / 2, (height - 1.1 * sides) / 2, sides, sides])
+        return Detections(pose_from_box(boxes), np.ones(len(boxes), bool))
+
+
+DETECTORS: dict[str, type[YuNet | Cascade | WholeImage]] = {
+    "yunet": YuNet,
+    "cascade": Cascade,
+    "none": WholeImage,
+}
+
+
+def create_detector(name: str) -> Detector:
+    require_choice("detector", name, DETECTORS)
+    return DETECTORS[name]()

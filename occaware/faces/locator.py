@@ -1,0 +1,105 @@
+"""Running an exported model on the faces of an image, and finding those faces."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from occaware.faces.chips import cut_chip, pose_distance, pose_from_landmarks, to_image
+from occaware.faces.detection import Detector
+from occaware.facs import Array
+from occaware.storage import WEIGHTS
+
+MIN_CONFIDENCE = 0.5
+SAME_FACE = 0.55  # distance between chip centres, in half chips, under which two finds are one face
+_BATCH = 8  # larger batches fall out of the CPU's cache
+_SETTLED = 0.08
+_MAX_PASSES = 4
+
+Outputs = dict[str, Array]
+
+
+class ChipModel:
+    """An ONNX model from chips to `landmarks`, `sigma`, `visibility`, `confidence` and more."""
+
+    def __init__(self, path: Path, threads: int = 1) -> None:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        self._names = [output.name for output in self._session.get_outputs()]
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        self.header: dict[str, Any] = json.loads(metadata.get("occaware", "{}"))
+
+    def run(self, chips: Array) -> Outputs:
+        """(n, size, size, 3) uint8 RGB to outputs in chip units."""
+        return dict(zip(self._names, self._session.run(None, {"chips": chips}), strict=True))
+
+    def __call__(self, image: Array, poses: Array) -> Outputs:
+        """Outputs for one or more poses, with `landmarks` and `sigma` in the image's pixels."""
+        batches = [
+            self.run(np.stack([cut_chip(image, pose) for pose in poses[start : start + _BATCH]]))
+            for start in range(0, len(poses), _BATCH)
+        ]
+        outputs = {name: np.concatenate([batch[name] for batch in batches]) for name in self._names}
+        outputs["landmarks"] = to_image(poses, outputs["landmarks"])
+        outputs["sigma"] = outputs["sigma"] * np.abs(poses[:, 1:])
+        return outputs
+
+    def settle(self, image: Array, poses: Array) -> Outputs:
+        """Cuts each chip again, from the landmarks found in it, until it stops moving."""
+        outputs, poses = self(image, poses), poses.copy()
+        for _ in range(_MAX_PASSES - 1):
+            fitted = pose_from_landmarks(outputs["landmarks"])
+            moving = (pose_distance(fitted, poses) > _SETTLED) & (outputs["confidence"] > 0.02)
+            if not moving.any():
+                break
+            poses[moving] = fitted[moving]
+            for name, values in self(image, poses[moving]).items():
+                outputs[name][moving] = values
+        return outputs
+
+
+def same_face(a: Array, b: Array) -> Array:
+    """Whether poses, which broadcast, lie on one face."""
+    size = np.maximum(np.abs(a[..., 1]), np.abs(b[..., 1]))
+    return np.asarray(np.abs(a[..., 0] - b[..., 0]) < SAME_FACE * size)
+
+
+def distinct(poses: Array, order: Array) -> list[int]:
+    """Indices, taken in this order, of poses that do not repeat an earlier one."""
+    repeats = same_face(poses[:, None], poses[None])
+    kept: list[int] = []
+    for index in order:
+        if not repeats[index, kept].any():
+            kept.append(int(index))
+    return kept
+
+
+class Locator:
+    """A detector, checked and refined by the shipped face part model. One per thread."""
+
+    def __init__(self, detector: Detector) -> None:
+        self.detector = detector
+        self.model = ChipModel(WEIGHTS / "face_parts.onnx")
+
+    def find(self, image: Array, known: Array | None = None) -> tuple[Array, Array]:
+        """Poses of the faces that are not among `known`, and whether landmarks fit each."""
+        found = self.detector(image)
+        rough, sure = found.poses, found.sure
+        if known is not None and len(known):
+            new = ~same_face(rough[:, None], known[None]).any(1) & (not self.detector.single_face)
+            rough, sure = rough[new], sure[new]
+        if not len(rough):
+            return rough, sure
+        outputs = self.model.settle(image, rough)
+        fitted = outputs["confidence"] >= MIN_CONFIDENCE
+        poses = np.where(fitted[:, None], pose_from_landmarks(outputs["landmarks"]), rough)
+        order = np.lexsort((outputs["sigma"].mean(1) / np.abs(poses[:, 1]), ~fitted))
+        kept = distinct(poses, order[(fitted | sure)[order]])
+        kept = kept[:1] if self.detector.single_face else kept
+        return poses[kept], fitted[kept]

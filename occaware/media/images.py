@@ -1,0 +1,68 @@
+"""Still images, as upright 8-bit RGB."""
+
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from occaware.errors import MediaError, first_line
+from occaware.facs import Array
+
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".avif"}
+MAX_PIXELS = 100_000_000
+
+
+def check_size(name: object, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise MediaError(f"{name}: {width} x {height} is past the limit of {MAX_PIXELS:,} pixels")
+
+
+def read_image(path: Path, mode: str = "RGB") -> Array:
+    """(height, width, channels) uint8, turned as its EXIF orientation says."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
+            check_size(path, *file.size)
+            ImageOps.exif_transpose(file, in_place=True)
+            image: Image.Image = file
+            if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
+                image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+            return np.asarray(image if image.mode == mode else image.convert(mode))
+    except FileNotFoundError:
+        raise MediaError(f"{path}: no such file") from None
+    except Image.DecompressionBombError:
+        raise MediaError(f"{path}: is past the limit of {MAX_PIXELS:,} pixels") from None
+    except Image.UnidentifiedImageError:
+        raise MediaError(f"{path}: is not an image") from None
+    except (OSError, ValueError, SyntaxError) as error:
+        raise MediaError(f"{path}: cannot be read ({first_line(error)})") from None
+
+
+def write_image(path: Path, image: Array) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(image).save(path, quality=95, compress_level=3)
+
+
+def natural_order(path: Path) -> list[tuple[int, str]]:
+    """Sort key that puts frame 2 before frame 10."""
+    pieces = re.split(r"([0-9]+)", str(path))
+    return [(int(piece), "") if i % 2 else (0, piece) for i, piece in enumerate(pieces)]
+
+
+def list_files(folder: Path, suffixes: set[str], pattern: str = "**/*") -> list[Path]:
+    """Files with these suffixes in any letter case, leaving out hidden files and folders."""
+    found = (
+        path
+        for path in folder.glob(pattern)
+        if path.suffix.lower() in suffixes
+        and not any(part.startswith(".") for part in path.parts[len(folder.parts) :])
+        and not path.is_dir()
+    )
+    return sorted(found, key=natural_order)
+
+
+def contact_sheet(images: list[Array], columns: int) -> Array:
+    """Images of one size, in rows."""
+    padded = images + [np.full_like(images[0], 255)] * (-len(images) % columns)
+    return np.vstack([np.hstack(padded[i : i + columns]) for i in range(0, len(padded), columns)])

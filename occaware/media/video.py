@@ -1,0 +1,118 @@
+"""Video, as upright RGB frames with the container's own timestamps."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from occaware.errors import MediaError
+from occaware.facs import Array
+from occaware.media.images import check_size
+
+if TYPE_CHECKING:
+    import av
+
+VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".flv", ".wmv", ".gif"),
+    *(".mpg", ".mpeg", ".mts", ".m2ts", ".ts", ".ogv", ".3gp"),
+}
+# A playlist inside a file must not make FFmpeg open the network.
+_LOCAL_ONLY = {"protocol_whitelist": "file"}
+
+
+@dataclass(frozen=True)
+class Frame:
+    number: int
+    seconds: float
+    image: Array  # (height, width, 3) uint8 RGB
+
+
+def is_video(path: str | Path) -> bool:
+    return Path(path).suffix.lower() in VIDEO_SUFFIXES
+
+
+def read_video(
+    path: Path, wanted: Callable[[int, float], bool] = lambda number, seconds: True
+) -> Generator[Frame, None, None]:
+    """Yields the frames that `wanted` picks. A video that breaks off raises after its last frame."""
+    import av  # a run on photos alone does not pay for this import
+    from av.video.reformatter import VideoReformatter
+
+    number, seconds = -1, 0.0
+    try:
+        with av.open(str(path.absolute()), options=_LOCAL_ONLY, metadata_errors="ignore") as container:
+            if not container.streams.video:
+                raise MediaError(f"{path}: has no video stream")
+            stream = container.streams.video[0]
+            check_size(path, stream.width, stream.height)
+            stream.thread_type = "AUTO"
+            converter = VideoReformatter()
+            step = 1 / float(stream.average_rate or stream.guessed_rate or 25)
+            shown_for, damaged = step, False
+            for packet in container.demux(stream):
+                damaged |= packet.is_corrupt
+                for frame in packet.decode():
+                    number += 1
+                    seconds = seconds + step if frame.pts is None else frame.time
+                    shown_for = max(step, float(frame.duration * (frame.time_base or 0)))
+                    if wanted(number, seconds):
+                        yield Frame(number, seconds, _upright(converter, frame))
+            promised = _promised_end(container, stream)
+    except av.FFmpegError as error:
+        where = f"breaks off after frame {number}" if number >= 0 else "cannot be read as video"
+        raise MediaError(f"{path}: {where} ({error.strerror})") from None
+    if number < 0:
+        raise MediaError(f"{path}: has no frames")
+    if damaged or promised - (seconds + shown_for) > max(0.3, 3 * step):
+        raise MediaError(f"{path}: is truncated or damaged; its last frame is at {seconds:.1f} s")
+
+
+def _upright(converter: "av.video.reformatter.VideoReformatter", frame: "av.VideoFrame") -> Array:
+    rgb = converter.reformat(frame, format="rgb24").to_ndarray()
+    return np.ascontiguousarray(np.rot90(rgb, round(frame.rotation / 90)))
+
+
+def _promised_end(container: "av.container.InputContainer", stream: "av.VideoStream") -> float:
+    """Where the header says that the picture ends, in seconds; 0 if it does not say."""
+    if container.format.name == "avi" and stream.frames and stream.time_base:
+        return float(stream.frames * stream.time_base)  # FFmpeg fits an AVI's duration to its size
+    if stream.duration and stream.time_base:
+        return float(((stream.start_time or 0) + stream.duration) * stream.time_base)
+    if clock := stream.metadata.get("DURATION"):  # Matroska
+        hours, minutes, seconds = map(float, clock.split(":"))
+        return 3600 * hours + 60 * minutes + seconds
+    sound_may_outlast = 1.0 if len(container.streams) > 1 else 0.0
+    return (container.duration or 0) / 1e6 - sound_may_outlast
+
+
+class VideoWriter:
+    """H.264 that keeps each frame's own timestamp."""
+
+    _TICK = Fraction(1, 90_000)
+
+    def __init__(self, path: Path, rate: int = 30) -> None:
+        import av
+
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._container = av.open(str(path.absolute()), "w")
+        self._stream = self._container.add_stream("libx264", rate=rate, options={"preset": "veryfast"})
+        self._stream.codec_context.time_base = self._TICK
+        self._last_tick = -1
+
+    def write(self, image: Array, seconds: float) -> None:
+        import av
+
+        if self._last_tick < 0:  # H.264 needs even sides
+            self._stream.height, self._stream.width = (side + side % 2 for side in image.shape[:2])
+        frame = av.VideoFrame.from_ndarray(image, format="rgb24")
+        self._last_tick = max(self._last_tick + 1, round(seconds / self._TICK))
+        frame.pts, frame.time_base = self._last_tick, self._TICK
+        self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        if self._last_tick >= 0:
+            self._container.mux(self._stream.encode())
+        self._container.close()

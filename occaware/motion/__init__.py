@@ -1,0 +1,1 @@
+"""The motion baseline: Local Motion Patterns and SVMs."""

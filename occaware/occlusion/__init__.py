@@ -1,0 +1,1 @@
+"""Occluder templates and their placement."""

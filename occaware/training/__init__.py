@@ -1,0 +1,1 @@
+"""What the neural models share in training: recipe, Lightning base, trainer, checkpoints."""

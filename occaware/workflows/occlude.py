@@ -1,0 +1,78 @@
+"""Writing the occluded copy of a data set, with its manifest and a preview sheet."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from torch.nn import functional
+
+from occaware.data.aligning import row_images
+from occaware.data.augmentation import to_images
+from occaware.data.batches import Batch, Batches, fixed_plans
+from occaware.data.manifest import VISIBLE, Manifest
+from occaware.data.preparation import row_groups
+from occaware.data.settings import DataSettings
+from occaware.data.sources import load_faces
+from occaware.errors import MediaError, OccawareError
+from occaware.faces.chips import cut_chip, to_chip, to_image
+from occaware.faces.landmarks import COLUMNS
+from occaware.facs import Array
+from occaware.media.images import contact_sheet, write_image
+from occaware.occlusion.dice import Dice
+from occaware.occlusion.placement import Occluder, sample_at
+from occaware.occlusion.settings import OcclusionSettings, kind_of
+from occaware.progress import track
+from occaware.tables import write_csv
+
+_PREVIEW_FACES = 8
+
+
+def occlude_data(data: DataSettings, occlusion: OcclusionSettings, output: Path) -> None:
+    """Each face appears once per test condition, with the occluder that evaluation gives it."""
+    if output.exists() and any(output.iterdir()):
+        raise OccawareError(f"{output}: is not empty; choose a new folder")
+    faces = load_faces(data)
+    occluders = {condition: occlusion.fixed_occluder([condition]) for condition in occlusion.test}
+    previews: dict[str, list[Array]] = {condition: [] for condition in occluders}
+    every, added = max(1, len(faces.table) // _PREVIEW_FACES), []
+    for rows in track(row_groups(Manifest(faces.table, faces.root, faces.root)), "Occluding"):
+        for position, image in row_images(faces.root, faces.table.iloc[rows]):
+            if isinstance(image, MediaError):
+                raise image
+            row = rows[position : position + 1]
+            pose = faces.read(row)["pose"][0]
+            for condition, occluder in occluders.items():
+                batch = Batches(faces, fixed_plans(row, [kind_of(condition)], 1, occlusion.seed))[0]
+                covered, visible = _cover(image, pose, batch, occluder)
+                name = f"images/{condition}/{row[0]:07d}.jpg"
+                write_image(output / name, covered)
+                points = to_image(pose, batch.landmarks[0].numpy()).T.ravel()
+                added.append((row[0], name, condition, np.concatenate([points, visible])))
+                if row[0] % every == 0 and len(previews[condition]) < _PREVIEW_FACES:
+                    previews[condition].append(cut_chip(covered, pose * (1, 1.2)))
+    sources, names, conditions, geometry = zip(*added, strict=True)
+    table = faces.table.iloc[list(sources)].reset_index(drop=True)
+    person = table["subject"].fillna(table["image"]) if "subject" in table else table["image"]
+    table = table.assign(source_image=table["image"], image=names, subject=person, occluder=conditions)
+    write_csv(output / "manifest.csv", table.join(pd.DataFrame(np.array(geometry), columns=COLUMNS + VISIBLE)))
+    sheet = [picture for pictures in previews.values() for picture in pictures]
+    write_image(output / "preview.jpg", contact_sheet(sheet, len(sheet) // len(previews)))
+    print(f"Wrote {len(table):,} faces to {output / 'manifest.csv'}; look at {output / 'preview.jpg'}")
+
+
+def _cover(image: Array, pose: Array, batch: Batch, occluder: Occluder) -> tuple[Array, Array]:
+    """Carries the chip's occluder over to the whole picture; also gives landmark visibility."""
+    layer = occluder.layer(to_images(batch.chips), batch.landmarks, batch.kinds, Dice(batch.dice))
+    visible = torch.where(sample_at(layer[:, 3:], batch.landmarks)[:, 0] < 0.5, batch.visible, 0)
+    reach = 2.2 * abs(pose[1])
+    low = np.maximum(0, np.array([pose[0].real, pose[0].imag]) - reach).astype(int)
+    high = np.minimum(image.shape[1::-1], low + 2 * reach).astype(int)
+    pixels = np.stack(np.meshgrid(np.arange(low[0], high[0]), np.arange(low[1], high[1])), -1)
+    grid = torch.tensor(to_chip(pose, pixels), dtype=torch.float32)
+    placed = functional.grid_sample(layer, grid[None], padding_mode="border", align_corners=False)[0]
+    # Past the chip, an arm or a scarf fades out.
+    placed = (placed * ((1.5 - grid.abs().amax(-1)) * 4).clamp(0, 1)).permute(1, 2, 0).numpy()
+    covered, window = image.copy(), np.s_[low[1] : high[1], low[0] : high[0]]
+    covered[window] = (255 * placed[..., :3] + image[window] * (1 - placed[..., 3:])).clip(0, 255).round()
+    return covered, visible[0].numpy()
