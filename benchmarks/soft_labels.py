@@ -1,6 +1,6 @@
 """Turns the teacher's signals for the training faces into soft labels.
 
-    python benchmarks/soft_labels.py FACES_FOLDER soft_labels.csv
+python benchmarks/soft_labels.py FACES_FOLDER soft_labels.csv
 """
 
 import sys
@@ -32,7 +32,9 @@ for au, (low, high) in THRESHOLDS.items():
     # On a square-root scale, since the signals crowd near 0. The thresholds map to 0.18 and 0.82.
     place = (np.sqrt(signals[au].clip(0)) - np.sqrt(low)) / (np.sqrt(high) - np.sqrt(low))
     soft[au] = 1 / (1 + np.exp(-3 * (place - 0.5)))
-    soft.loc[(signals[au] > high) & faces[au].isna(), au] = np.nan  # ruled out by a smile, open lips or a turn
+    soft.loc[(signals[au] > high) & faces[au].isna(), au] = (
+        np.nan
+    )  # ruled out by a smile, open lips or a turn
 soft.loc[faces["sunglasses"] != 0, UPPER_FACE] = np.nan
 soft[faces["yaw"].abs() > 45] = np.nan
 soft.to_csv(output, float_format="%.4f")

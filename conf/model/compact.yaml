@@ -3,4 +3,6 @@ defaults:
   - _self_
 
 backbone: mobilenetv3_small_100.lamb_in1k
+dropped_stages: 1
+flatten: true
 hidden: 192

@@ -1,5 +1,7 @@
 backbone: resnet18.tv_in1k  # any timm name
 pretrained: true
+dropped_stages: 0           # leave out the backbone's last stages
+flatten: false              # keep each feature map's layout, in place of its mean
 hidden: 256
 face_parts: face_parts      # the shipped model, a checkpoint of experiment=face_parts, or face_alignment
 gate: ${recipe.gate}        # none, visibility or sigma

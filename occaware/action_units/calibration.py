@@ -56,7 +56,9 @@ class Calibration:
     def apply(self, logits: Array, evidence: Array) -> tuple[Array, Array]:
         """(n, AUs) probabilities, and whether each counts as present."""
         probabilities = sigmoid((_terms(logits, self._hidden(evidence)) * self.weights).sum(-1))
-        return probabilities, probabilities >= np.where(self._unseen(evidence), self.thresholds[1], self.thresholds[0])
+        return probabilities, probabilities >= np.where(
+            self._unseen(evidence), self.thresholds[1], self.thresholds[0]
+        )
 
     def to_header(self) -> dict[str, Any]:
         return {"aware": self.aware, "weights": self.weights.tolist(), "thresholds": self.thresholds.tolist()}

@@ -33,17 +33,29 @@ class ChipNetwork(nn.Module):
     def forward(self, chips: Tensor) -> tuple[Tensor, ...]:
         result = self.network(chips.permute(0, 3, 1, 2).float() / 255)
         *logits, found = result if isinstance(self.network, AUNetwork) else (result,)
-        return (found.points, found.sigma, found.visibility_logits.sigmoid(), found.confidence_logit.sigmoid(), *logits)
+        return (
+            found.points,
+            found.sigma,
+            found.visibility_logits.sigmoid(),
+            found.confidence_logit.sigmoid(),
+            *logits,
+        )
 
 
 def public_header(checkpoint: Checkpoint) -> dict[str, object]:
     """Without the job's settings, which name paths on the machine that trained it."""
-    return {**{key: value for key, value in checkpoint.header.items() if key != "job"}, "format": FORMAT_VERSION}
+    return {
+        **{key: value for key, value in checkpoint.header.items() if key != "job"},
+        "format": FORMAT_VERSION,
+    }
 
 
 def export_onnx(checkpoint: Checkpoint, path: Path, half: bool = False) -> None:
     """`half` stores the weights as float16; they are still computed in float32."""
-    network, example = ChipNetwork(checkpoint).eval(), torch.zeros(3, CHIP_SIZE, CHIP_SIZE, 3, dtype=torch.uint8)
+    network, example = (
+        ChipNetwork(checkpoint).eval(),
+        torch.zeros(3, CHIP_SIZE, CHIP_SIZE, 3, dtype=torch.uint8),
+    )
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(

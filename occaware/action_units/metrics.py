@@ -14,13 +14,17 @@ from torchmetrics.functional.classification import (
 from occaware.facs import Array
 
 
-def _per_au(metric: Callable[..., torch.Tensor], scores: Array, labels: Array, needs_positives: bool = True) -> Array:
+def _per_au(
+    metric: Callable[..., torch.Tensor], scores: Array, labels: Array, needs_positives: bool = True
+) -> Array:
     # One AU at a time: the multilabel forms fail on an AU with no labels, and score 0 with no positives.
     values = np.full(labels.shape[1], np.nan)
     for au, known in enumerate(~np.isnan(labels.T)):
         truth = labels[known, au]
         if truth.any() if needs_positives else len(truth):
-            values[au] = metric(torch.tensor(scores[known, au], dtype=torch.float64), torch.tensor(truth).long())
+            values[au] = metric(
+                torch.tensor(scores[known, au], dtype=torch.float64), torch.tensor(truth).long()
+            )
     return values
 
 

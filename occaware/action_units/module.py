@@ -42,7 +42,9 @@ def observe_aus(network: AUNetwork, batch: Batch, occluder: Occluder) -> dict[st
     faces, alpha = occlude(faces_of(batch), occluder, batch.kinds, Dice(batch.dice))
     logits, found = network(faces.images)
     side = alpha.shape[-1]
-    (left, top), (right, bottom) = ((np.array([CHIP_FACE.min(0), CHIP_FACE.max(0)]) + 1) * side / 2).astype(int)
+    (left, top), (right, bottom) = ((np.array([CHIP_FACE.min(0), CHIP_FACE.max(0)]) + 1) * side / 2).astype(
+        int
+    )
     return {
         "logits": logits,
         "visibility": found.visibility_logits.sigmoid(),
@@ -76,12 +78,16 @@ class AUModule(FaceModule[AUNetwork]):
         def squared_errors(batch: Batch, occluder: Occluder) -> dict[str, Tensor]:
             faces, _ = occlude(faces_of(batch), occluder, batch.kinds, Dice(batch.dice))
             found, truth = self.network.source(faces.images), faces.visible.nan_to_num(1)
-            errors = [parts.part_scores(parts.sigma_scores(found, r) - truth).square().mean(1) for r in _RADII]
+            errors = [
+                parts.part_scores(parts.sigma_scores(found, r) - truth).square().mean(1) for r in _RADII
+            ]
             return {"errors": torch.stack(errors, 1)}
 
         rows = self.validation_rows[:_FACES_FOR_RADIUS]
         errors = [
-            observe_condition(squared_errors, course.faces, rows, course.occlusion, kind, self.device)["errors"]
+            observe_condition(squared_errors, course.faces, rows, course.occlusion, kind, self.device)[
+                "errors"
+            ]
             for kind in course.occlusion.validation
         ]
         return _RADII[np.concatenate(errors).mean(0).argmin()]
@@ -90,15 +96,17 @@ class AUModule(FaceModule[AUNetwork]):
         batch, dice = mirror_half(batch), Dice(batch.dice)
         with torch.autocast(self.device.type, enabled=False):
             clean = faces_of(batch)
-            images = relight(occlude(clean, occluder, batch.kinds, dice)[0].images, dice)
-        jitter = torch.stack([dice.around(0.08, 4) for _ in CROPS], 1)
+            images = relight(occlude(clean, occluder, batch.kinds, dice)[0].images, dice, (0.45,))
+        jitter = torch.stack([dice.around(0.05, 4) for _ in CROPS], 1)
         keep = torch.stack([~dice.chance(self._model.part_dropout) for _ in CROPS], 1).float()
         logits, _ = self.network(images, jitter, keep)
         loss: Tensor = self.criterion(logits, batch.targets[:, constant(self._columns, logits)])
         if self._model.distillation:
             with torch.no_grad():
                 taught = self.network(clean.images)[0].sigmoid()
-            loss = loss + self._model.distillation * functional.binary_cross_entropy_with_logits(logits, taught)
+            loss = loss + self._model.distillation * functional.binary_cross_entropy_with_logits(
+                logits, taught
+            )
         return loss
 
     def observe(self, batch: Batch, occluder: Occluder) -> dict[str, Tensor]:

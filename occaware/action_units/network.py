@@ -18,6 +18,8 @@ from occaware.facs import PARTS
 @dataclass
 class AUArchitecture:
     backbone: str
+    dropped_stages: int
+    flatten: bool
     hidden: int
     gate: str
     share_eyes: bool
@@ -34,26 +36,33 @@ class AUNetwork(nn.Module):
     sigma_radius: Tensor
     mirror: Tensor
 
-    def __init__(self, architecture: AUArchitecture, aus: list[str], source: LandmarkSource, pretrained: bool = False) -> None:
+    def __init__(
+        self, architecture: AUArchitecture, aus: list[str], source: LandmarkSource, pretrained: bool = False
+    ) -> None:
         super().__init__()
         self.architecture, self.aus = architecture, aus
         self.source = source.requires_grad_(False).eval()
+        self._frozen: list[nn.Module] = [self.source]
         self.parts, self.normalise = Parts(), Normalise()
         self.crops = CROPS if architecture.context else PARTS
         self.branches = nn.ModuleDict()
         for name in self.crops:
             if not (name == "right_eye" and architecture.share_eyes):
-                self.branches[name], (channels,) = create_trunk(architecture.backbone, pretrained, stages=1)
-        features = channels * len(self.crops) + len(PARTS) * architecture.tell_scores
+                self.branches[name], _ = create_trunk(architecture.backbone, pretrained, (-1 - architecture.dropped_stages,))
+        with torch.no_grad():
+            maps = self.eval()._feature_maps(torch.zeros(1, 3, 8, 8), torch.zeros(1, len(CROPS), 4))
+        features = sum(self._pooled(m).shape[1] for m in maps) + len(PARTS) * architecture.tell_scores
         self.hidden = nn.Sequential(nn.Linear(features, architecture.hidden), nn.ReLU(), nn.Dropout(0.1))
         self.output = nn.Linear(architecture.hidden, len(aus))
         self.register_buffer("sigma_radius", torch.tensor(0.05))
         mirror = torch.ones(len(CROPS), 4)
         mirror[CROPS.index("right_eye"), 2] = -1 if architecture.share_eyes else 1
         self.register_buffer("mirror", mirror, persistent=False)
-        self._frozen: list[nn.Module] = [self.source]
+        self.train()
 
-    def forward(self, images: Tensor, jitter: Tensor | None = None, keep: Tensor | None = None) -> tuple[Tensor, Landmarks]:
+    def forward(
+        self, images: Tensor, jitter: Tensor | None = None, keep: Tensor | None = None
+    ) -> tuple[Tensor, Landmarks]:
         """(n, 3, side, side) RGB chips from 0 to 1, to (n, AUs) logits and the landmarks found.
 
         In training, `jitter` (n, crops, 4) moves the boxes and `keep` (n, crops) drops parts.
@@ -69,7 +78,9 @@ class AUNetwork(nn.Module):
             return found.visibility_logits.sigmoid()
         return torch.ones_like(found.sigma)
 
-    def classify(self, images: Tensor, found: Landmarks, jitter: Tensor | None = None, keep: Tensor | None = None) -> Tensor:
+    def classify(
+        self, images: Tensor, found: Landmarks, jitter: Tensor | None = None, keep: Tensor | None = None
+    ) -> Tensor:
         with torch.autocast(images.device.type, enabled=False):
             scores = self.landmark_scores(found)
             gates = self.parts.part_scores(scores)
@@ -79,17 +90,25 @@ class AUNetwork(nn.Module):
         for i, name in enumerate(self.crops):
             if name == "context" or self.architecture.spatial_gates:
                 gate = score_map(found.points, scores, boxes[:, i], maps[i].shape[-2:])  # type: ignore[arg-type]
-                pooled = (maps[i] * gate).mean((2, 3))
+                pooled = self._pooled(maps[i] * gate)
             else:
-                pooled = maps[i].mean((2, 3)) * gates[:, i, None]
+                pooled = self._pooled(maps[i]) * gates[:, i, None]
             features.append(pooled if keep is None else pooled * keep[:, i, None])
         if self.architecture.tell_scores:
             features.append(gates if keep is None else gates * keep[:, : len(PARTS)])
         logits: Tensor = self.output(self.hidden(torch.cat(features, 1)))
         return logits.float()
 
+    def _pooled(self, maps: Tensor) -> Tensor:
+        if not self.architecture.flatten:
+            return maps.mean((2, 3))
+        # Scaled, so that the head learns at the same pace whatever the number of cells.
+        return maps.permute(0, 2, 3, 1).flatten(1) / float(maps.shape[2] * maps.shape[3]) ** 0.75
+
     def _feature_maps(self, images: Tensor, boxes: Tensor) -> list[Tensor]:
-        crops = [self.normalise(crop(images, boxes[:, i], CROP_SIZES[name])) for i, name in enumerate(self.crops)]
+        crops = [
+            self.normalise(crop(images, boxes[:, i], CROP_SIZES[name])) for i, name in enumerate(self.crops)
+        ]
         maps = []
         if self.architecture.share_eyes:
             both = self.branches["left_eye"](torch.cat(crops[:2]))[0]
@@ -102,7 +121,11 @@ class AUNetwork(nn.Module):
             stages: Any = trunk.feature_info
             end = stages.info[min(count, len(stages.info)) - 1]["module"]
             modules = list(trunk.named_modules())
-            last = max(i for i, (name, _) in enumerate(modules) if f"{name}.".replace(".", "_").startswith(f"{end}.".replace(".", "_")))
+            last = max(
+                i
+                for i, (name, _) in enumerate(modules)
+                if f"{name}.".replace(".", "_").startswith(f"{end}.".replace(".", "_"))
+            )
             for _, module in modules[: last + 1]:
                 if list(module.parameters(recurse=False)):
                     self._frozen.append(module.requires_grad_(False).eval())
@@ -128,13 +151,17 @@ class AUNetwork(nn.Module):
         state = self.state_dict()
         for name in ("output.weight", "output.bias"):
             rows = zip(aus, other.state_dict()[name], strict=True)
-            state[name] = torch.stack([state[name][self.aus.index(au)] if au in self.aus else new for au, new in rows])
+            state[name] = torch.stack(
+                [state[name][self.aus.index(au)] if au in self.aus else new for au, new in rows]
+            )
         other.load_state_dict(state)
         return other
 
 
 def load_au_network(checkpoint: Checkpoint) -> AUNetwork:
     header = checkpoint.header
-    network = AUNetwork(AUArchitecture(**header["architecture"]), header["aus"], empty_source(header["face_parts"]))
+    network = AUNetwork(
+        AUArchitecture(**header["architecture"]), header["aus"], empty_source(header["face_parts"])
+    )
     load_weights(network, checkpoint)
     return network.eval()

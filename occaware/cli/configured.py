@@ -26,7 +26,11 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 
 def typed(kind: type[T], config: Any) -> T:
     """Refuses unknown keys and values of the wrong type."""
-    plain = OmegaConf.to_container(config, resolve=True, throw_on_missing=True) if OmegaConf.is_config(config) else config
+    plain = (
+        OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+        if OmegaConf.is_config(config)
+        else config
+    )
     return cast(T, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(kind), _escaped(plain))))
 
 
@@ -45,7 +49,12 @@ def _as_single_job(launcher: list[str]) -> Iterator[None]:
     import torch
 
     arguments, environment = sys.argv, dict(os.environ)
-    folders = [a for pair in zip(arguments, arguments[1:], strict=False) if pair[0] in ("--config-dir", "-cd") for a in pair]
+    folders = [
+        a
+        for pair in zip(arguments, arguments[1:], strict=False)
+        if pair[0] in ("--config-dir", "-cd")
+        for a in pair
+    ]
     folders += [a for a in arguments if a.startswith("--config-dir=")]
     sys.argv = [*launcher, *folders, *HydraConfig.get().overrides.task]
     try:
@@ -64,8 +73,15 @@ def _train(config: DictConfig, launcher: list[str]) -> None:
     from occaware.workflows.train_network import train_network
 
     require_choice("task", config.task, ("action_units", "face_parts", "motion"))
+    if config.task == "motion":
+        from occaware.workflows.motion import train_motion
+
+        train_motion(typed(jobs.MotionJob, config))
+        return
     with _as_single_job(launcher):
-        train_network(typed(jobs.AUJob, config) if config.task == "action_units" else typed(jobs.FacePartJob, config))
+        train_network(
+            typed(jobs.AUJob, config) if config.task == "action_units" else typed(jobs.FacePartJob, config)
+        )
 
 
 def _evaluate(config: DictConfig, launcher: list[str]) -> None:
@@ -102,7 +118,9 @@ def _occlude(config: DictConfig, launcher: list[str]) -> None:
     from occaware.occlusion.settings import OcclusionSettings
     from occaware.workflows.occlude import occlude_data
 
-    occlude_data(typed(DataSettings, config.data), typed(OcclusionSettings, config.occlusion), Path(config.output))
+    occlude_data(
+        typed(DataSettings, config.data), typed(OcclusionSettings, config.occlusion), Path(config.output)
+    )
 
 
 _COMMANDS: dict[str, Callable[[DictConfig, list[str]], None]] = {
@@ -125,7 +143,9 @@ def _start(command: str, launcher: list[str], config: DictConfig) -> None:
 def run(command: str, arguments: list[str], launcher: list[str]) -> None:
     """`launcher` is the start of the command line, up to the overrides."""
     os.environ["HYDRA_FULL_ERROR"] = "1"  # errors come to us, to be told in one line
-    safe, sweep = with_literal_paths([a for a in arguments if a not in SWEEP_FLAGS], any(a in SWEEP_FLAGS for a in arguments))
+    safe, sweep = with_literal_paths(
+        [a for a in arguments if a not in SWEEP_FLAGS], any(a in SWEEP_FLAGS for a in arguments)
+    )
     sys.argv = [launcher[0], *(["--multirun"] if sweep else []), *safe]
 
     def task(config: DictConfig) -> None:
@@ -145,4 +165,6 @@ def _one_line(error: Exception) -> str:
     if isinstance(error, OmegaConfBaseException):
         return f"{error.full_key}: {first_line(error)}"
     text = " ".join(str(error).partition("Config search path")[0].partition("See https")[0].split())
-    return text.partition("To append")[0].replace("Could not override", "unknown option") or first_line(error.__cause__ or error)
+    return text.partition("To append")[0].replace("Could not override", "unknown option") or first_line(
+        error.__cause__ or error
+    )

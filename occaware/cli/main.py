@@ -44,22 +44,31 @@ def _parser() -> argparse.ArgumentParser:
     detector_option(predict)
     predict.add_argument("--fps", type=float, help="analyse this many frames a second (default: all)")
     predict.add_argument("--landmarks", action="store_true", help="add the 70 landmarks and their sigmas")
-    predict.add_argument("--format", choices=("occaware", "openface", "py-feat"), default="occaware", help="column names")
     predict.add_argument(
-        "--overlay", type=_path, nargs="?", const=True, metavar="PATH",
+        "--format", choices=("occaware", "openface", "py-feat"), default="occaware", help="column names"
+    )
+    predict.add_argument(
+        "--overlay",
+        type=_path,
+        nargs="?",
+        const=True,
+        metavar="PATH",
         help="also draw the results: into a folder (default: beside the output), or one input into one file",
     )
     predict.add_argument("--states", type=_path, help="a classroom state matrix of your own")
     predict.add_argument("--workers", type=int, help="threads (default: one per core)")
     predict.add_argument("--shard", metavar="K/N", help="take only the K-th of N shares of the files, from 0")
-    predict.add_argument("--overwrite", action="store_true", help="replace an earlier output")
 
     report = command("report", "make one HTML page from predictions", "an .html file")
     report.add_argument("predictions", type=_path)
 
-    states = command("fit-states", "fit the classroom states to your labels", "a .csv matrix for predict --states")
+    states = command(
+        "fit-states", "fit the classroom states to your labels", "a .csv matrix for predict --states"
+    )
     states.add_argument("predictions", type=_path)
-    states.add_argument("labels", type=_path, nargs="+", help="tables with `input` or `ClipID`, and a column per state")
+    states.add_argument(
+        "labels", type=_path, nargs="+", help="tables with `input` or `ClipID`, and a column per state"
+    )
 
     for name, purpose in _CONFIGURED.items():
         commands.add_parser(name, help=purpose)
@@ -72,8 +81,12 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument("checkpoint")
     export.add_argument("--half", action="store_true", help="store weights as float16")
 
-    study = command("part-importance", "measure how much each face part changes with expression", "an .html file")
-    study.add_argument("pairs", type=_path, help="CK+, a manifest of clips, or a table of image, subject and pose")
+    study = command(
+        "part-importance", "measure how much each face part changes with expression", "an .html file"
+    )
+    study.add_argument(
+        "pairs", type=_path, help="CK+, a manifest of clips, or a table of image, subject and pose"
+    )
     detector_option(study)
     return parser
 
@@ -83,7 +96,10 @@ def _run(args: argparse.Namespace) -> int:
         from occaware.workflows.predict import Prediction, predict
 
         return predict(Prediction(**{key: value for key, value in vars(args).items() if key != "command"}))
-    if args.command in ("report", "compare", "part-importance") and args.output.suffix.lower() not in (".html", ".htm"):
+    if args.command in ("report", "compare", "part-importance") and args.output.suffix.lower() not in (
+        ".html",
+        ".htm",
+    ):
         raise OccawareError(f"{args.output}: the output is a web page, so its name must end in .html")
     if args.command == "report":
         from occaware.workflows.report import report

@@ -13,13 +13,11 @@ from occaware.data.store import RECORD
 from occaware.errors import MediaError
 from occaware.faces import landmarks
 from occaware.faces.chips import cut_chip, pose_from_box, pose_from_landmarks, to_chip
-from occaware.faces.detection import create_detector
-from occaware.faces.locator import MIN_CONFIDENCE, Locator
+from occaware.faces.locator import Locator
 from occaware.facs import POINTS, Array
 from occaware.media.images import read_image
 from occaware.media.video import is_video, read_video
 
-_RIVAL_SIZE = 0.7  # a second face this large could be the labelled one
 _MIN_CHIP_PIXELS = 8
 
 
@@ -50,11 +48,17 @@ class Aligner:
 
     def __init__(self, detector: str) -> None:
         self._detector = detector
-        self._thread = threading.local()
+        self._locators: dict[str, Locator] = {}
+        self._lock = threading.Lock()
 
     def records(self, root: Path, rows: pd.DataFrame) -> Iterator[tuple[int, Array | str]]:
         """Each row's position, and its record or the reason why it has none."""
-        given = rows.reindex(columns=landmarks.COLUMNS).to_numpy(float).reshape(-1, 2, landmarks.COUNT).swapaxes(1, 2)
+        given = (
+            rows.reindex(columns=landmarks.COLUMNS)
+            .to_numpy(float)
+            .reshape(-1, 2, landmarks.COUNT)
+            .swapaxes(1, 2)
+        )
         boxes, visible = rows.reindex(columns=BOX).to_numpy(float), _known_visibility(rows)
         for i, image in row_images(root, rows):
             try:
@@ -73,31 +77,18 @@ class Aligner:
         pose, in_view = pose_from_landmarks(points), landmarks.inside(points, *image.shape[1::-1])
         if 2 * abs(pose[1]) < _MIN_CHIP_PIXELS or not in_view.any():
             raise MediaError("its landmarks are not a face in this image; they must be in pixels")
-        return np.array((cut_chip(image, pose), to_chip(pose, points), labelled, np.where(in_view, visible, 0), pose), RECORD)
+        return np.array(
+            (cut_chip(image, pose), to_chip(pose, points), labelled, np.where(in_view, visible, 0), pose),
+            RECORD,
+        )
 
     def _locate(self, image: Array, box: Array) -> Array:
-        if np.isfinite(box).all():
-            locator, poses = self._locator("none"), pose_from_box(box[None])
-        else:
-            locator = self._locator(self._detector)
-            poses, fitted = locator.find(image)
-            if not len(poses):
-                raise MediaError("no face found")
-            sizes = np.abs(poses[:, 1])
-            if (sizes > _RIVAL_SIZE * sizes.max()).sum() > 1:
-                raise MediaError("several faces of like size; give the labelled one's box")
-            poses = poses[[sizes.argmax()]]
-        found = locator.model.settle(image, poses)
-        if found["confidence"][0] < MIN_CONFIDENCE:
-            raise MediaError("no landmarks fit the face")
-        return np.asarray(found["landmarks"][0])
-
-    def _locator(self, detector: str) -> Locator:
-        locators = vars(self._thread)
-        if detector not in locators:
-            locators[detector] = Locator(create_detector(detector))
-        locator: Locator = locators[detector]
-        return locator
+        boxed = np.isfinite(box).all()
+        with self._lock:  # made on first need: rows with boxes must not trigger a download
+            name = "none" if boxed else self._detector
+            if name not in self._locators:
+                self._locators[name] = Locator(name)
+        return self._locators[name].main_face(image, pose_from_box(box) if boxed else None)["landmarks"]
 
 
 def _known_visibility(rows: pd.DataFrame) -> Array:

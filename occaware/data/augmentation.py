@@ -12,8 +12,6 @@ from occaware.occlusion.dice import Dice
 from occaware.occlusion.placement import Occluder
 from occaware.tensors import constant
 
-# An eighth of each (shuffled) batch is seen at each of these resolutions, as distant faces are.
-_RESOLUTIONS = (0.3, 0.45, 0.65)
 
 
 class Faces(NamedTuple):
@@ -39,7 +37,9 @@ def mirror_half(batch: Batch) -> Batch:
 
     return batch._replace(
         chips=with_half(batch.chips, batch.chips[:half].flip(2)),
-        landmarks=with_half(batch.landmarks, batch.landmarks[:half, order] * constant([-1.0, 1.0], batch.chips)),
+        landmarks=with_half(
+            batch.landmarks, batch.landmarks[:half, order] * constant([-1.0, 1.0], batch.chips)
+        ),
         visible=with_half(batch.visible, batch.visible[:half, order]),
     )
 
@@ -62,7 +62,9 @@ def reframe(faces: Faces, dice: Dice, size: int, rough: float, cut: float) -> Fa
     cos, sin = zoom * torch.cos(angle), zoom * torch.sin(angle)
     linear = torch.stack([cos, sin, -sin, cos], 1).view(-1, 2, 2)
     steps = (torch.arange(size, device=zoom.device) * 2 + 1) / size - 1
-    grid = steps[:, None] * linear[:, None, None, 0] + (steps[:, None, None] * linear[:, None, None, 1] + shift[:, None, None])
+    grid = steps[:, None] * linear[:, None, None, 0] + (
+        steps[:, None, None] * linear[:, None, None, 1] + shift[:, None, None]
+    )
 
     side = functional.one_hot(dice.below(4), 4) * dice.chance(cut)[:, None]
     limits = torch.where(side > 0, dice.uniform(-0.15, 0.7)[:, None], 9.0)
@@ -75,14 +77,17 @@ def reframe(faces: Faces, dice: Dice, size: int, rough: float, cut: float) -> Fa
     return Faces(images, landmarks, torch.where(in_frame, faces.visible, 0))
 
 
-def relight(images: Tensor, dice: Dice) -> Tensor:
-    """Exposure, white balance, contrast and saturation, then blur and sensor noise for some."""
+def relight(images: Tensor, dice: Dice, resolutions: tuple[float, ...]) -> Tensor:
+    """Exposure, white balance, contrast and saturation, then blur and sensor noise for some.
+
+    An eighth of the (shuffled) batch is seen at each of the `resolutions`, as distant faces are.
+    """
     saturation = torch.where(dice.chance(0.08), 0, dice.uniform(0.6, 1.3))[:, None, None]
     gain = (dice.uniform(0.65, 1.25)[:, None] * (1 + dice.around(0.07, 3)))[:, :, None]
     mixing = gain * (saturation * torch.eye(3, device=images.device) + (1 - saturation) / 3)
     lift = dice.uniform(-0.08, 0.12)[:, None, None]
     images = torch.baddbmm(lift, mixing, images.flatten(2)).view_as(images)
-    for start, scale in enumerate(_RESOLUTIONS):
+    for start, scale in enumerate(resolutions):
         if len(some := images[start::8]):
             small = functional.interpolate(some, scale_factor=scale, mode="bilinear", antialias=True)
             some.copy_(functional.interpolate(small, images.shape[-2:], mode="bilinear"))

@@ -58,7 +58,9 @@ class Batches(Dataset[Batch]):
         # On a CPU, workers would only take cores from the network.
         cuda = device.type == "cuda"
         workers = min(6, (os.cpu_count() or 1) // torch.cuda.device_count()) if cuda else 0
-        return DataLoader(self, batch_size=None, num_workers=workers, pin_memory=cuda, generator=torch.Generator())
+        return DataLoader(
+            self, batch_size=None, num_workers=workers, pin_memory=cuda, generator=torch.Generator()
+        )
 
 
 def training_plans(

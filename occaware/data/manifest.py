@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -83,11 +82,12 @@ def _require_whole(manifest: Manifest, columns: list[str], what: str) -> None:
             raise manifest.error(partial, f"only part of the {what} is filled in")
 
 
-def select_aus(manifest: Manifest, wanted: Iterable[object] | None) -> list[str]:
+def select_aus(manifest: Manifest, wanted: list[str] | None) -> list[str]:
     """The manifest's own AUs, or those asked for."""
     if wanted is None:
         return manifest.aus
-    names = [au_name(au) or au_name(f"AU{au}") or str(au) for au in wanted]
-    if missing := [name for name in names if name not in manifest.aus]:
-        raise OccawareError(f"{manifest.source}: has no labels for {missing[0]}, only {', '.join(manifest.aus)}")
-    return sorted(set(names))
+    if missing := [name for name in wanted if name not in manifest.aus]:
+        raise OccawareError(
+            f"{manifest.source}: has no labels for {missing[0]}, only {', '.join(manifest.aus)}"
+        )
+    return wanted

@@ -21,7 +21,15 @@ from occaware.faces.chips import PREPROCESSING
 from occaware.facs import Array
 from occaware.media.video import is_video
 from occaware.progress import track
-from occaware.storage import atomic_path, cache_folder, digest, file_stamp, read_json, remove_partial_files, write_json
+from occaware.storage import (
+    atomic_path,
+    cache_folder,
+    digest,
+    file_stamp,
+    read_json,
+    remove_partial_files,
+    write_json,
+)
 from occaware.tables import write_csv
 
 _SHARD_ROWS = 256
@@ -54,10 +62,26 @@ def prepare(manifest: Manifest, aus: list[str], detector: str, variant: object =
         for stale in (path for path in folder.glob("shard-*") if path.stem not in current):
             stale.unlink()
     kept = reasons == ""
-    names = table["image"] + "#" + table["frame"].astype(str).fillna("") if "frame" in table else table["image"]
-    faces = table[[c for c in table.columns if not is_geometry(c)]].assign(split=split)[kept].reset_index(drop=True)
+    names = (
+        table["image"] + "#" + table["frame"].astype(str).fillna("") if "frame" in table else table["image"]
+    )
+    faces = (
+        table[[c for c in table.columns if not is_geometry(c)]]
+        .assign(split=split)[kept]
+        .reset_index(drop=True)
+    )
     shards = [shard for shard, _ in built]
-    return FaceSet(faces, aus, stable_hash(names)[kept], places[kept], shards, manifest.root, skipped, folder / "skipped.csv", faces[aus].to_numpy(np.float32))
+    return FaceSet(
+        faces,
+        aus,
+        stable_hash(names)[kept],
+        places[kept],
+        shards,
+        manifest.root,
+        skipped,
+        folder / "skipped.csv",
+        faces[aus].to_numpy(np.float32),
+    )
 
 
 def row_groups(manifest: Manifest) -> list[Array]:
@@ -69,10 +93,14 @@ def row_groups(manifest: Manifest) -> list[Array]:
         raise manifest.error(unnumbered, "image is a video, so the row needs a frame number")
     stills, frames = np.flatnonzero(~video), np.flatnonzero(video)
     by_video = pd.Series(frames).groupby(codes[frames]).indices.values()
-    return [stills[i : i + _SHARD_ROWS] for i in range(0, len(stills), _SHARD_ROWS)] + [frames[rows] for rows in by_video]
+    return [stills[i : i + _SHARD_ROWS] for i in range(0, len(stills), _SHARD_ROWS)] + [
+        frames[rows] for rows in by_video
+    ]
 
 
-def _ensure_shard(folder: Path, root: Path, rows: pd.DataFrame, aligner: Aligner) -> tuple[Path, dict[str, str]]:
+def _ensure_shard(
+    folder: Path, root: Path, rows: pd.DataFrame, aligner: Aligner
+) -> tuple[Path, dict[str, str]]:
     stamps = [file_stamp(os.path.join(root, name)) for name in rows["image"].unique()]
     numbers = rows.drop(columns="image").to_numpy(np.float32).tobytes()
     shard = folder / f"shard-{digest(list(rows.columns), rows['image'].tolist(), numbers, stamps)}.faces"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from occaware.errors import OccawareError, require_choice, require_positive
 from occaware.faces.detection import DETECTORS
+from occaware.facs import au_name
 
 
 @dataclass
@@ -23,6 +24,8 @@ class DataSettings:
         require_choice("data.detector", self.detector, DETECTORS)
         require_choice("data.fold", self.fold, (1, 2, 3))
         require_positive(**{"data.stride": self.stride, "data.people": self.people})
+        if self.aus is not None:
+            self.aus = sorted({au_name(au) or au_name(f"AU{au}") or au for au in self.aus})
         if self.format == "drawn" and self.path is not None:
             raise OccawareError("data.path needs its format too, such as data=manifest or data=emotionet")
 

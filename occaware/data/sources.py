@@ -6,9 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from occaware.data.drawn.sets import drawn_faces
+from occaware.data.clips import Clip, read_clip_manifest
+from occaware.data.drawn.sets import drawn_clips, drawn_faces
 from occaware.data.manifest import Manifest, clean_paths, read_manifest, select_aus
 from occaware.data.preparation import prepare
+from occaware.data.readers.bp4d import read_bp4d
+from occaware.data.readers.ckplus import read_ckplus, read_ckplus_clips
+from occaware.data.readers.disfa import read_disfa, read_disfa_plus
+from occaware.data.readers.emotionet import read_emotionet
+from occaware.data.readers.landmark_sets import read_300w, read_face_synthetics
 from occaware.data.settings import DataSettings
 from occaware.data.store import FaceSet
 from occaware.errors import OccawareError, require_choice
@@ -18,16 +24,29 @@ from occaware.tables import read_table
 READERS: dict[str, Callable[[DataSettings], Manifest]] = {
     "drawn": lambda data: read_manifest(drawn_faces(data.people)),
     "manifest": lambda data: read_manifest(data.location),
+    "emotionet": lambda data: read_emotionet(data.location, data.aus),
+    "disfa": lambda data: read_disfa(data.location, data.fold, data.stride),
+    "disfa_plus": lambda data: read_disfa_plus(data.location, data.fold, data.stride),
+    "bp4d": lambda data: read_bp4d(data.location, data.fold, data.stride),
+    "ckplus": lambda data: read_ckplus(data.location),
+    "face_synthetics": lambda data: read_face_synthetics(data.location),
+    "300w": lambda data: read_300w(data.location),
+}
+CLIP_READERS: dict[str, Callable[[DataSettings], list[Clip]]] = {
+    "drawn": lambda data: read_clip_manifest(drawn_clips(data.people)),
+    "manifest": lambda data: read_clip_manifest(data.location),
+    "ckplus": lambda data: read_ckplus_clips(data.location),
 }
 
 
-def read_source(data: DataSettings) -> Manifest:
+def load_clips(data: DataSettings) -> list[Clip]:
+    require_choice("the format of clips", data.format, CLIP_READERS)
+    return CLIP_READERS[data.format](data)
+
+
+def load_faces(data: DataSettings) -> FaceSet:
     require_choice("data.format", data.format, READERS)
-    return READERS[data.format](data)
-
-
-def load_faces(data: DataSettings, manifest: Manifest | None = None) -> FaceSet:
-    manifest = manifest or read_source(data)
+    manifest = READERS[data.format](data)
     return prepare(manifest, select_aus(manifest, data.aus), data.detector, data.stride)
 
 

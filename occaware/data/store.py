@@ -39,7 +39,9 @@ class FaceSet:
     def rows(self, split: str) -> Array:
         rows = np.flatnonzero((self.table["split"] == split).to_numpy() | (split == "all"))
         if not len(rows):
-            raise OccawareError(f"the data set has no usable face in its {split} split; it needs at least three people")
+            raise OccawareError(
+                f"the data set has no usable face in its {split} split; it needs at least three people"
+            )
         return rows
 
     def fingerprint(self) -> str:

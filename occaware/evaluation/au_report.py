@@ -35,11 +35,18 @@ def au_results(predictions: pd.DataFrame, every_au: list[str], groups: dict[str,
     def table(rows: dict[Any, dict[str, float]]) -> pd.DataFrame:
         return pd.DataFrame(rows).T.rename_axis("condition")
 
-    means = table({c: {label: s[key]["mean"] for key, label in _MEANS.items()} for c, s in conditions.items()})
+    means = table(
+        {c: {label: s[key]["mean"] for key, label in _MEANS.items()} for c, s in conditions.items()}
+    )
     blocks = [
         Block("F1", table=table({c: s["f1"] for c, s in conditions.items()}), headline=True),
         Block("PR-AUC", table=table({c: s["pr_auc"] for c, s in conditions.items()}), headline=True),
-        Block("Means over AUs", "F1 counts every face, also where `predict` would give no answer.", means, headline=True),
+        Block(
+            "Means over AUs",
+            "F1 counts every face, also where `predict` would give no answer.",
+            means,
+            headline=True,
+        ),
         Block("Precision against recall", picture=picture_of(_precision_recall(predictions))),
     ]
     if metrics["against_clean"]:
@@ -65,7 +72,11 @@ def _precision_recall(predictions: pd.DataFrame) -> Any:
 def _occlusion_block(predictions: pd.DataFrame, against_clean: dict[str, dict[str, float]]) -> Block:
     figure, (left, right) = panels(2, 2)
     draw_lines(left, au_scores.f1_by_cover(predictions).to_frame(), "Mean F1")
-    draw_lines(right, au_scores.risk_coverage(predictions[predictions["condition"] != "none"]), "Risk on occluded faces: 1 - mean F1")
+    draw_lines(
+        right,
+        au_scores.risk_coverage(predictions[predictions["condition"] != "none"]),
+        "Risk on occluded faces: 1 - mean F1",
+    )
     text = (
         "The table has mean F1 where an AU's own part is uncovered, and where the model gives an answer, "
         "beside the same faces and AUs without the occluder."
@@ -81,6 +92,15 @@ def _group_blocks(column: str, scores: dict[str, Any]) -> list[Block]:
     first = next(iter(next(iter(scores.values()))["conditions"]))
     per_au = {group: s["conditions"][first]["f1"] for group, s in scores.items()}
     return [
-        Block(f"Mean F1 by {column}", "With 95% intervals that resample people.", pd.DataFrame(means).T, headline=True),
-        Block(f"F1 by {column}, condition {first}", "Only AUs with ten positives in the group.", pd.DataFrame(per_au).T),
+        Block(
+            f"Mean F1 by {column}",
+            "With 95% intervals that resample people.",
+            pd.DataFrame(means).T,
+            headline=True,
+        ),
+        Block(
+            f"F1 by {column}, condition {first}",
+            "Only AUs with ten positives in the group.",
+            pd.DataFrame(per_au).T,
+        ),
     ]

@@ -53,7 +53,11 @@ def against_clean(predictions: pd.DataFrame) -> dict[str, dict[str, float]]:
         "answered": field(occluded, "_reliability") >= MIN_RELIABILITY,
     }
     return {
-        name: {"occluded": _mean_f1(occluded, wanted), "clean": _mean_f1(clean, wanted), "share": float(wanted.mean())}
+        name: {
+            "occluded": _mean_f1(occluded, wanted),
+            "clean": _mean_f1(clean, wanted),
+            "share": float(wanted.mean()),
+        }
         for name, wanted in subsets.items()
     }
 
@@ -67,7 +71,9 @@ def risk_coverage(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def f1_by_cover(predictions: pd.DataFrame) -> pd.Series:
-    groups = predictions.groupby(pd.cut(predictions["covered"], _COVER_BINS, include_lowest=True), observed=True)
+    groups = predictions.groupby(
+        pd.cut(predictions["covered"], _COVER_BINS, include_lowest=True), observed=True
+    )
     points = {rows["covered"].mean(): _mean_f1(rows, np.array(True)) for _, rows in groups}
     return pd.Series(points, name="mean F1").rename_axis("share of the face covered")
 
@@ -79,7 +85,12 @@ def group_scores(predictions: pd.DataFrame, groups: pd.Series) -> dict[str, Any]
         people, conditions = People(rows["person"]), {}
         for condition, some in rows.groupby("condition", sort=False):
             labels = field(some, "_label")
-            f1 = np.where((labels == 1).sum(0) >= _FEW_POSITIVES, metrics.f1(field(some, "_decision"), labels), np.nan)
-            conditions[condition] = {"f1": dict(zip(aus_of(rows), f1.tolist(), strict=True)), "mean_f1": interval(people.mean_f1(some))}
+            f1 = np.where(
+                (labels == 1).sum(0) >= _FEW_POSITIVES, metrics.f1(field(some, "_decision"), labels), np.nan
+            )
+            conditions[condition] = {
+                "f1": dict(zip(aus_of(rows), f1.tolist(), strict=True)),
+                "mean_f1": interval(people.mean_f1(some)),
+            }
         scores[str(value)] = {"people": rows["person"].nunique(), "conditions": conditions}
     return scores

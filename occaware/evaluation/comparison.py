@@ -68,7 +68,8 @@ def _mean_table(variants: dict[str, list[Run]], path: str) -> pd.DataFrame:
     """Per variant and condition, the mean over its runs of the figure at this dotted path."""
     rows = {
         name: pd.DataFrame(
-            [{c: _flat(scores).get(path) for c, scores in run.metrics["conditions"].items()} for run in runs], dtype=float
+            [{c: _flat(scores).get(path) for c, scores in run.metrics["conditions"].items()} for run in runs],
+            dtype=float,
         ).mean()
         for name, runs in variants.items()
     }
@@ -79,11 +80,17 @@ def compare(runs: list[Run], reference: str | None = None) -> Page:
     variants = _by_variant(runs)
     if reference is not None and reference not in variants:
         raise OccawareError(f"no run is named {reference}; there are: {'; '.join(variants)}")
-    page = Page(f"Comparison of {len(runs)} runs", sorted({n for run in runs for n in run.metrics["data_notes"]}))
+    page = Page(
+        f"Comparison of {len(runs)} runs", sorted({n for run in runs for n in run.metrics["data_notes"]})
+    )
     for task, figures in _HEADLINE.items():
-        if not (some := {name: group for name, group in variants.items() if group[0].metrics["task"] == task}):
+        if not (
+            some := {name: group for name, group in variants.items() if group[0].metrics["task"] == task}
+        ):
             continue
-        table = pd.concat([_mean_table(some, path).add_prefix(f"{label} ") for label, path in figures.items()], axis=1)
+        table = pd.concat(
+            [_mean_table(some, path).add_prefix(f"{label} ") for label, path in figures.items()], axis=1
+        )
         table.insert(0, "runs", [len(group) for group in some.values()])
         page.blocks.append(Block(f"Means ({task})", table=table, headline=True))
         if task == "action_units":
@@ -94,29 +101,42 @@ def compare(runs: list[Run], reference: str | None = None) -> Page:
 
 def _per_au(runs: list[Run], metric: str) -> pd.DataFrame:
     """AUs by conditions, averaged over the runs."""
-    tables = [pd.DataFrame({c: s[metric] for c, s in run.metrics["conditions"].items()}, dtype=float) for run in runs]
+    tables = [
+        pd.DataFrame({c: s[metric] for c, s in run.metrics["conditions"].items()}, dtype=float)
+        for run in runs
+    ]
     return pd.concat(tables).groupby(level=0, sort=False).mean().dropna(how="all")
 
 
 def _au_blocks(variants: dict[str, list[Run]], reference: str) -> list[Block]:
     clean = pd.DataFrame({name: _per_au(runs, "f1").iloc[:, 0] for name, runs in variants.items()}).T
     first = next(iter(variants[reference][0].metrics["conditions"]))
-    blocks = [Block(f"F1 per AU, condition {first}, averaged over seeds and folds", table=clean, headline=True)]
+    blocks = [
+        Block(f"F1 per AU, condition {first}, averaged over seeds and folds", table=clean, headline=True)
+    ]
 
     figure, axes = panels(len(variants), 1, 2.3)
     for axis, (name, runs) in zip(axes, variants.items(), strict=True):
         draw_bars(axis, _per_au(runs, "pr_auc"), name)
     add_legend(figure)
-    blocks.append(Block("PR-AUC per AU and condition", "The AU paper's Figure 5.", picture=picture_of(figure)))
+    blocks.append(
+        Block("PR-AUC per AU and condition", "The AU paper's Figure 5.", picture=picture_of(figure))
+    )
 
-    tables = {name: [read_predictions(run.folder / PREDICTIONS) for run in runs] for name, runs in variants.items()}
+    tables = {
+        name: [read_predictions(run.folder / PREDICTIONS) for run in runs] for name, runs in variants.items()
+    }
     figure, (axis,) = panels(1, 1, 4)
-    draw_lines(axis, pd.DataFrame({n: f1_by_cover(pd.concat(t)) for n, t in tables.items()}).sort_index(), "Mean F1")
+    draw_lines(
+        axis, pd.DataFrame({n: f1_by_cover(pd.concat(t)) for n, t in tables.items()}).sort_index(), "Mean F1"
+    )
     add_legend(figure)
     blocks.append(Block("Accuracy against the share of the face covered", picture=picture_of(figure)))
     if len(variants) > 1:
         text = "95% intervals resample the test people, the same for every run. They leave out variation between seeds."
-        blocks.append(Block(f"Mean F1 minus that of {reference}", text, _differences(tables, reference), headline=True))
+        blocks.append(
+            Block(f"Mean F1 minus that of {reference}", text, _differences(tables, reference), headline=True)
+        )
     return blocks
 
 

@@ -28,7 +28,9 @@ class People:
         labels = field(rows, "_label")
         said, true = (field(rows, "_decision") == 1) & ~np.isnan(labels), labels == 1
         counts = np.zeros((len(self._names), 3, labels.shape[1]), np.float32)
-        np.add.at(counts, self._names.get_indexer(pd.Index(rows["person"])), np.stack([said & true, said, true], 1))
+        np.add.at(
+            counts, self._names.get_indexer(pd.Index(rows["person"])), np.stack([said & true, said, true], 1)
+        )
         hits, positives_said, positives = np.tensordot(self._weights, counts, 1).swapaxes(0, 1)
         return np.asarray(2 * hits / np.where(positives > 0, positives_said + positives, np.nan))
 

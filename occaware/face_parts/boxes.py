@@ -6,7 +6,13 @@ from occaware.faces.landmarks import COUNT, MEAN_FACE, STABLE
 from occaware.facs import PARTS, POINTS
 
 # Pixels, as (height, width). The four parts' are published.
-CROP_SIZES = {"left_eye": (57, 75), "right_eye": (57, 75), "nose": (78, 50), "mouth": (85, 85), "context": (96, 96)}
+CROP_SIZES = {
+    "left_eye": (57, 75),
+    "right_eye": (57, 75),
+    "nose": (78, 50),
+    "mouth": (85, 85),
+    "context": (96, 96),
+}
 CROPS = (*PARTS, "context")
 
 # Per crop: the landmarks it is centred on, how far below them, and its height, in face units.

@@ -38,7 +38,9 @@ class Parts(nn.Module):
     def boxes(self, points: Tensor) -> Tensor:
         """(n, len(CROPS), 4): centre x and y, half width and half height, in chip units."""
         unit = self.unit(points)[:, None]
-        return torch.cat([self.centre_weights @ points + self.centre_shifts * unit, self.half_sizes * unit], -1)
+        return torch.cat(
+            [self.centre_weights @ points + self.centre_shifts * unit, self.half_sizes * unit], -1
+        )
 
     def sigma_scores(self, found: Landmarks, radius: Tensor | float) -> Tensor:
         """(n, 70) chance that a landmark lies within `radius` eye distances of its estimate."""

@@ -16,6 +16,16 @@ def draw_parts(image: Array, points: Array, visibility: Array) -> None:
     unit = pose_from_landmarks(points)[1] / (CHIP_SPAN / 2)
     turn = np.array([[unit.real, unit.imag], [-unit.imag, unit.real]])
     for i in range(len(PARTS)):
-        corners = boxes.CENTRE_WEIGHTS[i] @ points + (boxes.CENTRE_SHIFTS[i] + _CORNERS * boxes.HALF_SIZES[i]) @ turn
+        corners = (
+            boxes.CENTRE_WEIGHTS[i] @ points
+            + (boxes.CENTRE_SHIFTS[i] + _CORNERS * boxes.HALF_SIZES[i]) @ turn
+        )
         colour = (_HIDDEN + (_VISIBLE - _HIDDEN) * visibility[i]).tolist()
-        cv2.polylines(image, [corners.round().astype(np.int32)], True, colour, max(1, round(abs(unit) / 60)), cv2.LINE_AA)
+        cv2.polylines(
+            image,
+            [corners.round().astype(np.int32)],
+            True,
+            colour,
+            max(1, round(abs(unit) / 60)),
+            cv2.LINE_AA,
+        )

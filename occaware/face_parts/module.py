@@ -25,7 +25,9 @@ _FOLLOWABLE = 0.15  # of the inner landmarks in view
 def observe_landmarks(network: FacePartNetwork, batch: Batch, occluder: Occluder) -> dict[str, Tensor]:
     """The chip is moved first: aligned by the true landmarks, it would give them away."""
     dice = Dice(batch.dice)
-    faces, _ = occlude(reframe(faces_of(batch), dice, network.architecture.size, 0, 0), occluder, batch.kinds, dice)
+    faces, _ = occlude(
+        reframe(faces_of(batch), dice, network.architecture.size, 0, 0), occluder, batch.kinds, dice
+    )
     found = network(faces.images)
     distances = (found.points - faces.landmarks).norm(dim=-1) * batch.labelled
     eyes = (faces.landmarks[:, 45] - faces.landmarks[:, 36]).norm(dim=-1)
@@ -55,14 +57,19 @@ class FacePartModule(FaceModule[FacePartNetwork]):
 
     def _augment(self, batch: Batch, occluder: Occluder) -> Faces:
         dice = Dice(batch.dice)
-        faces = reframe(faces_of(mirror_half(batch)), dice, self.network.architecture.size, rough=0.25, cut=0.1)
+        faces = reframe(
+            faces_of(mirror_half(batch)), dice, self.network.architecture.size, rough=0.25, cut=0.1
+        )
         faces, _ = occlude(faces, occluder, batch.kinds, dice)
         some = slice(None, None, _TWICE_OCCLUDED)
         again, _ = occlude(
-            Faces(*(field[some] for field in faces)), occluder, batch.kinds.roll(1)[some], Dice(batch.dice[some].flip(1))
+            Faces(*(field[some] for field in faces)),
+            occluder,
+            batch.kinds.roll(1)[some],
+            Dice(batch.dice[some].flip(1)),
         )
         faces.images[some], faces.visible[some] = again.images, again.visible
-        return faces._replace(images=relight(faces.images, dice))
+        return faces._replace(images=relight(faces.images, dice, (0.3, 0.45, 0.65)))
 
     def observe(self, batch: Batch, occluder: Occluder) -> dict[str, Tensor]:
         return observe_landmarks(self.network, batch, occluder)

@@ -1,7 +1,7 @@
 """The landmark network: a position, a sigma and a visibility for each of 70 points."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import timm
 import torch
@@ -29,17 +29,21 @@ class Landmarks(NamedTuple):
     confidence_logit: Tensor  # (n,): is this a face whose landmarks can be followed?
 
 
-def create_trunk(name: str, pretrained: bool, stages: int) -> tuple[nn.Module, list[int]]:
-    """A timm model that returns its last `stages` feature maps, and their channel counts."""
+def create_trunk(name: str, pretrained: bool, stages: tuple[int, ...]) -> tuple[nn.Module, list[int]]:
+    """A timm model that returns the feature maps of these stages, and their channel counts."""
     if not timm.is_model(name) or ":" in name:  # a hub or folder prefix would load from elsewhere
         raise OccawareError(f"the backbone {name} is not a timm model name")
     try:
-        trunk = timm.create_model(name, pretrained, features_only=True, out_indices=tuple(range(-stages, 0)))
+        trunk: Any = timm.create_model(name, pretrained, features_only=True, out_indices=stages)
     except Exception as error:  # timm, the hub client and its HTTP library each raise their own
         raise OccawareError(
-            f"the backbone {name} cannot be loaded ({first_line(error)}); model.pretrained=false needs no download"
+            f"the backbone {name} cannot be loaded ({first_line(error)}); "
+            "model.pretrained=false needs no download"
         ) from None
-    return trunk, trunk.feature_info.channels()  # type: ignore[union-attr, operator]
+    container, _, last = trunk.feature_info.module_name()[-1].partition(".")
+    if container == "blocks" and hasattr(trunk, container):  # MobileNets would run the unused rest
+        trunk.blocks = trunk.blocks[: int(last.partition(".")[0]) + 1]
+    return trunk, trunk.feature_info.channels()
 
 
 class Normalise(nn.Module):
@@ -72,7 +76,7 @@ class FacePartNetwork(nn.Module):
         super().__init__()
         self.architecture, width = architecture, architecture.width
         self.normalise = Normalise()
-        self.trunk, channels = create_trunk(architecture.backbone, pretrained, stages=3)
+        self.trunk, channels = create_trunk(architecture.backbone, pretrained, (-3, -2, -1))
         self.lateral = nn.ModuleList(_block(count, width, 1) for count in channels)
         self.merge = nn.ModuleList(_block(width, width, 3) for _ in channels)
         self.attend = nn.Conv2d(width, COUNT, 1)
@@ -100,6 +104,10 @@ class FacePartNetwork(nn.Module):
         with torch.autocast(images.device.type, enabled=False):  # positions need full precision
             attention = (attention.float().flatten(2) + self.prior).softmax(-1)
             found = attention @ features.float().flatten(2).mT
-            out = (found.transpose(0, 1) @ self.local).transpose(0, 1) + whole[:, 1:].float().unflatten(1, (COUNT, 4))
+            out = (found.transpose(0, 1) @ self.local).transpose(0, 1) + whole[:, 1:].float().unflatten(
+                1, (COUNT, 4)
+            )
             points = attention @ self.cells + 0.05 * out[..., :2]
-            return Landmarks(points, _INITIAL_SIGMA * torch.exp(0.5 * out[..., 2]), out[..., 3], whole[:, 0].float())
+            return Landmarks(
+                points, _INITIAL_SIGMA * torch.exp(0.5 * out[..., 2]), out[..., 3], whole[:, 0].float()
+            )

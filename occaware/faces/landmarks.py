@@ -59,7 +59,7 @@ def part_means(values: Array, parts: tuple[str, ...]) -> Array:
     return np.stack([values[..., POINTS[part]].mean(-1) for part in parts], -1)
 
 
-def inside(points: Array, width: int, height: int) -> Array:
+def inside(points: Array, width: int | Array, height: int | Array) -> Array:
     x, y = points[..., 0], points[..., 1]
     return np.asarray((x >= -0.5) & (x <= width - 0.5) & (y >= -0.5) & (y <= height - 0.5))
 

@@ -1,5 +1,6 @@
 """Video, as upright RGB frames with the container's own timestamps."""
 
+import math
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -32,6 +33,21 @@ class Frame:
 
 def is_video(path: str | Path) -> bool:
     return Path(path).suffix.lower() in VIDEO_SUFFIXES
+
+
+def at_rate(fps: float | None) -> Callable[[int, float], bool]:
+    """Picks the first frame of each 1/fps seconds, or every frame."""
+    last: int | None = None
+
+    def wanted(number: int, seconds: float) -> bool:
+        nonlocal last
+        before, last = (
+            last,
+            number if fps is None else math.floor((seconds + 0.002) * fps),
+        )  # containers round to 1 ms
+        return last != before
+
+    return wanted
 
 
 def read_video(

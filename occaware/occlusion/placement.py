@@ -33,7 +33,9 @@ class Occluded(NamedTuple):
 
 def sample_at(images: Tensor, points: Tensor) -> Tensor:
     """(n, channels, points) values at (n, points, 2)."""
-    return functional.grid_sample(images, points[:, None], padding_mode="border", align_corners=False)[:, :, 0]
+    return functional.grid_sample(images, points[:, None], padding_mode="border", align_corners=False)[
+        :, :, 0
+    ]
 
 
 def _monomials(points: Tensor) -> Tensor:
@@ -70,14 +72,18 @@ class Occluder(nn.Module):
         mix: bool = False,
     ) -> None:
         super().__init__()
-        groups = {kind: _templates(kind, variants, seed, (cutouts or {}).get(kind), mix) for kind in set(kinds)}
+        groups = {
+            kind: _templates(kind, variants, seed, (cutouts or {}).get(kind), mix) for kind in set(kinds)
+        }
         counts = np.array([len(groups.get(kind, ())) for kind in KIND_NAMES])
         bank = np.concatenate([groups[kind] for kind in KIND_NAMES if kind in groups])
         buffers = {
             "bank": torch.from_numpy(bank).permute(0, 3, 1, 2).contiguous(),
             "first": torch.tensor(counts.cumsum() - counts),
             "count": torch.tensor(counts),
-            "placement": torch.tensor([("worn", "held", "behind").index(k.placement) for k in KINDS.values()]),
+            "placement": torch.tensor(
+                [("worn", "held", "behind").index(k.placement) for k in KINDS.values()]
+            ),
             "anchors": torch.tensor(_ANCHORS),
             "anchor_places": torch.tensor(CHIP_FACE[_ANCHORS], dtype=torch.float32),
             "targets": torch.tensor(_TARGETS),

@@ -41,7 +41,11 @@ def photo_texture(rng: np.random.Generator, size: int) -> Array:
     matrix = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), np.exp(rng.uniform(-1.6, 0.6)))
     matrix[:, 2] = rng.random(2) * photo.shape[1::-1]
     piece = cv2.warpAffine(
-        photo, matrix, (size, size), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=cv2.BORDER_REFLECT
+        photo,
+        matrix,
+        (size, size),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REFLECT,
     )
     picture = piece.astype(np.float32) / 255
     if rng.random() < 0.6:

@@ -70,7 +70,10 @@ class Keeper(pl.callbacks.Checkpoint):
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
         module = cast(FaceModule[Any], pl_module)
-        figures = {"epoch": trainer.current_epoch + 1, "train/loss": self._mean_loss(trainer, len(self._losses))}
+        figures = {
+            "epoch": trainer.current_epoch + 1,
+            "train/loss": self._mean_loss(trainer, len(self._losses)),
+        }
         figures |= {f"val/{name}": value for name, value in module.verdict.items()}
         self._losses.clear()
         self.history.append(figures)
@@ -81,6 +84,8 @@ class Keeper(pl.callbacks.Checkpoint):
         trainer.should_stop = self._out_of_patience()
 
     def _log(self, trainer: pl.Trainer, figures: dict[str, float]) -> None:
-        trainer.progress_bar_metrics.update({k: v for k, v in figures.items() if k.endswith(("loss", "score"))})
+        trainer.progress_bar_metrics.update(
+            {k: v for k, v in figures.items() if k.endswith(("loss", "score"))}
+        )
         for logger in trainer.loggers:
             logger.log_metrics(figures, trainer.global_step)

@@ -126,7 +126,9 @@ class FaceModule(pl.LightningModule, ABC, Generic[Network]):
         occlusion, ranks = self.course.occlusion, self.trainer.world_size
         size = evaluation_batch_size(self.device)
         plans = fixed_plans(self.validation_rows, occlusion.validation, size, occlusion.seed)
-        share = [plans[i % len(plans)] for i in range(self.global_rank, len(plans) + -len(plans) % ranks, ranks)]
+        share = [
+            plans[i % len(plans)] for i in range(self.global_rank, len(plans) + -len(plans) % ranks, ranks)
+        ]
         return Batches(self.course.faces, share).loader(self.device)
 
     def on_train_epoch_start(self) -> None:

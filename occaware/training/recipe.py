@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
+from timm.optim import Muon
 from torch.optim.lr_scheduler import LambdaLR
 
 from occaware.errors import OccawareError, require_choice, require_positive
@@ -29,7 +30,7 @@ class Recipe:
     occluders: list[str]
 
     def __post_init__(self) -> None:
-        require_choice("recipe.optimizer", self.optimizer, ("adamw", "adadelta"))
+        require_choice("recipe.optimizer", self.optimizer, ("adamw", "muon", "adadelta"))
         require_choice("recipe.schedule", self.schedule, ("linear", "constant"))
         names = ("learning_rate", "batch_size", "epochs", "validate_every", "patience")
         require_positive(**{f"recipe.{name}": getattr(self, name) for name in names})
@@ -43,6 +44,8 @@ class Recipe:
         trained = [p for p in parameters if p.requires_grad]
         if self.optimizer == "adadelta":  # rho and eps are Keras's, which the paper used
             return torch.optim.Adadelta(trained, self.learning_rate, 0.95, 1e-7, self.weight_decay)
+        if self.optimizer == "muon":
+            return Muon(trained, self.learning_rate, self.weight_decay, momentum=0.9, nesterov=True)
         groups = [
             {"params": [p for p in trained if p.ndim > 1], "weight_decay": self.weight_decay},
             {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0},

@@ -57,7 +57,9 @@ def _precision(settings: TrainerSettings) -> Any:
     return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
 
 
-def create_trainer(settings: TrainerSettings, folder: Path, logger: Logger | None, **options: Any) -> pl.Trainer:
+def create_trainer(
+    settings: TrainerSettings, folder: Path, logger: Logger | None, **options: Any
+) -> pl.Trainer:
     devices = settings.devices
     if devices < 0:
         devices = torch.cuda.device_count() if settings.device.type == "cuda" else 2

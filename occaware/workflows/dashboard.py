@@ -14,7 +14,6 @@ from occaware.workflows.jobs import Job
 from occaware.workflows.run_folder import is_first_process
 
 
-
 @contextmanager
 def dashboard(job: Job, folder: Path, experiment: str) -> Iterator[WandbLogger | None]:
     if job.logger.mode == "disabled" or not is_first_process():

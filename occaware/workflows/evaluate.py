@@ -12,6 +12,12 @@ from occaware.workflows.scoring import Exam, score_checkpoint
 
 def evaluate(job: EvaluationJob, checkpoint: Checkpoint) -> Path:
     stamp = file_stamp(checkpoint_path(job.ckpt))
+    if checkpoint.header["task"] == "motion":
+        from occaware.workflows.motion import evaluate_motion
+
+        return evaluate_motion(job, checkpoint, stamp)
     faces = load_faces(job.data)
     exam = Exam(faces, job.split, job.occlusion, job.group_by, job.trainer.device)
-    return run_job(job, [stamp, faces.fingerprint()], lambda folder, logger: score_checkpoint(checkpoint, exam))
+    return run_job(
+        job, [stamp, faces.fingerprint()], lambda folder, logger: score_checkpoint(checkpoint, exam)
+    )

@@ -7,6 +7,7 @@ from occaware.action_units.module import AUModel
 from occaware.data.settings import DataSettings
 from occaware.errors import OccawareError, require_choice
 from occaware.face_parts.network import FacePartArchitecture
+from occaware.motion.settings import MotionModel, Protocol
 from occaware.occlusion.settings import OcclusionSettings
 from occaware.training.recipe import Recipe
 from occaware.training.trainer import TrainerSettings
@@ -81,3 +82,9 @@ class FacePartJob(NetworkJob):
 @dataclass
 class AUJob(NetworkJob):
     model: AUModel
+
+
+@dataclass
+class MotionJob(TrainingJob):
+    model: MotionModel
+    protocol: Protocol

@@ -55,7 +55,9 @@ def occlude_data(data: DataSettings, occlusion: OcclusionSettings, output: Path)
     table = faces.table.iloc[list(sources)].reset_index(drop=True)
     person = table["subject"].fillna(table["image"]) if "subject" in table else table["image"]
     table = table.assign(source_image=table["image"], image=names, subject=person, occluder=conditions)
-    write_csv(output / "manifest.csv", table.join(pd.DataFrame(np.array(geometry), columns=COLUMNS + VISIBLE)))
+    write_csv(
+        output / "manifest.csv", table.join(pd.DataFrame(np.array(geometry), columns=COLUMNS + VISIBLE))
+    )
     sheet = [picture for pictures in previews.values() for picture in pictures]
     write_image(output / "preview.jpg", contact_sheet(sheet, len(sheet) // len(previews)))
     print(f"Wrote {len(table):,} faces to {output / 'manifest.csv'}; look at {output / 'preview.jpg'}")

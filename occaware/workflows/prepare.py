@@ -17,7 +17,9 @@ def describe_faces(faces: FaceSet) -> str:
         counts[split] = {"faces": len(rows), "people": people_of(rows).nunique(), **labels}
     text = table_text("Faces per split, and positive/known labels per AU", pd.DataFrame(counts).T)
     if len(faces.skipped):
-        reasons = "; ".join(f"{n}: {why}" for why, n in faces.skipped["reason"].value_counts().head(3).items())
+        reasons = "; ".join(
+            f"{n}: {why}" for why, n in faces.skipped["reason"].value_counts().head(3).items()
+        )
         text += f"\nSkipped {len(faces.skipped)} rows ({reasons}). All are listed in {faces.skipped_file}"
     return text
 

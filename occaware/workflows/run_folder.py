@@ -44,11 +44,15 @@ def claim_folder(job: Job, name: str, *sources: object) -> Iterator[Path]:
             # A run that failed before it stored anything leaves its folder free.
             stored = [name for name in _OURS if (folder / name).exists()]
             if stored and not (stamp.exists() and stored == ["config.yaml"]):
-                raise OccawareError(f"{folder}: holds a run with other settings or data; choose another run_dir")
+                raise OccawareError(
+                    f"{folder}: holds a run with other settings or data; choose another run_dir"
+                )
             write_text(stamp, identity)
         remove_partial_files(folder)
         if not (folder / METRICS).exists():
-            write_text(folder / "config.yaml", yaml.safe_dump(asdict(job), sort_keys=False, allow_unicode=True))
+            write_text(
+                folder / "config.yaml", yaml.safe_dump(asdict(job), sort_keys=False, allow_unicode=True)
+            )
         yield folder
     finally:
         lock.release()

@@ -19,7 +19,13 @@ _DRAWN = "These are drawn faces: the figures show that the code works, not how i
 
 def set_up_libraries() -> None:
     tune_cpu()
-    for name in ("pytorch_lightning", "lightning_fabric", "timm", "huggingface_hub", "torch.utils.flop_counter"):
+    for name in (
+        "pytorch_lightning",
+        "lightning_fabric",
+        "timm",
+        "huggingface_hub",
+        "torch.utils.flop_counter",
+    ):
         logging.getLogger(name).setLevel(logging.ERROR)
     # Advice on loader workers and frozen modules, both of which are deliberate here.
     warnings.filterwarnings("ignore", category=PossibleUserWarning)

@@ -57,14 +57,19 @@ class Exam:
 
     def observe(self, observe: Any) -> dict[str, Outputs]:
         return {
-            condition: observe_condition(observe, self.faces, self.rows, self.occlusion, condition, self.device)
+            condition: observe_condition(
+                observe, self.faces, self.rows, self.occlusion, condition, self.device
+            )
             for condition in dict.fromkeys(self.occlusion.test)
         }
 
     def table(self, condition: str, columns: dict[str, Array]) -> pd.DataFrame:
         table = self.faces.table.iloc[self.rows]
         names = table[table.columns.intersection(["image", "frame"])]
-        return pd.concat([names.assign(person=people_of(table), condition=condition), pd.DataFrame(columns, table.index)], axis=1)
+        return pd.concat(
+            [names.assign(person=people_of(table), condition=condition), pd.DataFrame(columns, table.index)],
+            axis=1,
+        )
 
 
 def score_checkpoint(checkpoint: Checkpoint, exam: Exam) -> Results:
@@ -79,7 +84,9 @@ def _score_aus(checkpoint: Checkpoint, exam: Exam) -> Results:
     network, header = load_au_network(checkpoint).to(exam.device), checkpoint.header
     labels = exam.faces.table.iloc[exam.rows]
     if not (shared := [au for au in network.aus if au in exam.faces.aus and labels[au].notna().any()]):
-        raise OccawareError(f"the {exam.split} split has no label for any of the model's AUs: {', '.join(network.aus)}")
+        raise OccawareError(
+            f"the {exam.split} split has no label for any of the model's AUs: {', '.join(network.aus)}"
+        )
     network.to(memory_format=torch.channels_last)
     tables = []
     for condition, outputs in exam.observe(partial(observe_aus, network)).items():
@@ -118,10 +125,27 @@ def _score_face_parts(checkpoint: Checkpoint, exam: Exam) -> Results:
     groups = {}
     for column, values in exam.groups().items():
         members = values.reset_index(drop=True).groupby(values.to_numpy()).indices
-        groups[column] = {str(g): part_figures({k: v[rows] for k, v in outputs.items()}) for g, rows in members.items()}
-        blocks.append(Block(f"By {column}, condition {first}", table=pd.DataFrame(groups[column], dtype=float).T, headline=True))
+        groups[column] = {
+            str(g): part_figures({k: v[rows] for k, v in outputs.items()}) for g, rows in members.items()
+        }
+        blocks.append(
+            Block(
+                f"By {column}, condition {first}",
+                table=pd.DataFrame(groups[column], dtype=float).T,
+                headline=True,
+            )
+        )
     tables = [
-        exam.table(c, {"error": o["error"], **{f"{p}_visibility": v for p, v in zip(PARTS, part_means(o["visibility"], PARTS).T, strict=True)}})
+        exam.table(
+            c,
+            {
+                "error": o["error"],
+                **{
+                    f"{p}_visibility": v
+                    for p, v in zip(PARTS, part_means(o["visibility"], PARTS).T, strict=True)
+                },
+            },
+        )
         for c, o in observed.items()
     ]
     metrics = {"task": "face_parts", "conditions": conditions, "groups": groups}
@@ -132,8 +156,12 @@ def _score_face_parts(checkpoint: Checkpoint, exam: Exam) -> Results:
 def _examples(source: torch.nn.Module, exam: Exam) -> Block:
     rows, pictures = exam.rows[:: max(1, len(exam.rows) // _EXAMPLES)][:_EXAMPLES], []
     for condition in exam.occlusion.test:
-        batch = Batches(exam.faces, fixed_plans(rows, [kind_of(condition)], _EXAMPLES, exam.occlusion.seed))[0]
-        faces, _ = occlude(faces_of(batch), exam.occlusion.fixed_occluder([condition]), batch.kinds, Dice(batch.dice))
+        batch = Batches(exam.faces, fixed_plans(rows, [kind_of(condition)], _EXAMPLES, exam.occlusion.seed))[
+            0
+        ]
+        faces, _ = occlude(
+            faces_of(batch), exam.occlusion.fixed_occluder([condition]), batch.kinds, Dice(batch.dice)
+        )
         found = source(faces.images.to(exam.device))
         scores = part_means(found.visibility_logits.sigmoid().cpu().numpy(), PARTS)
         for image, points, visibility in zip(faces.images, found.points.cpu().numpy(), scores, strict=True):
@@ -141,4 +169,6 @@ def _examples(source: torch.nn.Module, exam: Exam) -> Block:
             draw_parts(picture, (points + 1) * CHIP_SIZE / 2 - 0.5, visibility)
             pictures.append(picture)
     text = f"Rows: {', '.join(exam.occlusion.test)}. Part boxes run from blue (visible) to red (hidden)."
-    return Block("Example faces", text, picture=picture_of(contact_sheet(pictures, len(rows))), shows_faces=True)
+    return Block(
+        "Example faces", text, picture=picture_of(contact_sheet(pictures, len(rows))), shows_faces=True
+    )

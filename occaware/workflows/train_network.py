@@ -46,7 +46,9 @@ def train_network(job: AUJob | FacePartJob) -> Path:
             if start:
                 network = load_au_network(start).with_aus(aus)
             else:
-                network = AUNetwork(_narrowed(model, AUArchitecture), aus, trained_source(model.face_parts), model.pretrained)
+                network = AUNetwork(
+                    _narrowed(model, AUArchitecture), aus, trained_source(model.face_parts), model.pretrained
+                )
             module = AUModule(network, course, model)
         else:
             _require_landmarks(faces)
@@ -71,12 +73,20 @@ def _narrowed(settings: Any, kind: type[T]) -> T:
 def _learnable_aus(faces: FaceSet) -> list[str]:
     """Those with both answers among the training labels. The model leaves the others empty."""
     labels = faces.labels(faces.rows("train"), faces.aus)
-    aus = [au for au, column in zip(faces.aus, labels.T, strict=True) if (column == 0).any() and (column == 1).any()]
+    aus = [
+        au
+        for au, column in zip(faces.aus, labels.T, strict=True)
+        if (column == 0).any() and (column == 1).any()
+    ]
     if not aus:
-        raise OccawareError("no AU column has both a 1 and a 0 in the training split, so there is nothing to learn")
+        raise OccawareError(
+            "no AU column has both a 1 and a 0 in the training split, so there is nothing to learn"
+        )
     for split in ("val", "test"):
         if not (faces.labels(faces.rows(split), aus) == 1).any():
-            raise OccawareError(f"the {split} split has no face with an AU present; add faces or choose other splits")
+            raise OccawareError(
+                f"the {split} split has no face with an AU present; add faces or choose other splits"
+            )
     return aus
 
 
@@ -84,4 +94,6 @@ def _require_landmarks(faces: FaceSet) -> None:
     for split in ("train", "val"):
         rows = faces.rows(split)
         if not np.any(faces.read(rows[:: max(1, len(rows) // 64)])["labelled"]):
-            raise OccawareError(f"the face part model needs landmark columns (x_0 ... y_67) in the {split} split")
+            raise OccawareError(
+                f"the face part model needs landmark columns (x_0 ... y_67) in the {split} split"
+            )

@@ -61,7 +61,12 @@ class Person:
 def random_person(rng: np.random.Generator) -> Person:
     shape = np.vstack([MEAN_FACE, _FLESH, _FLESH * (-1, 1)])
     shape[:17, 0] *= rng.uniform(0.93, 1.07) + rng.uniform(-0.08, 0.08) * shape[:17, 1]
-    for part, spread, shift in (("eye", 0.12, 0), ("brow", 0.1, 0.025), ("nose", 0.12, 0.015), ("mouth", 0.12, 0.025)):
+    for part, spread, shift in (
+        ("eye", 0.12, 0),
+        ("brow", 0.1, 0.025),
+        ("nose", 0.12, 0.015),
+        ("mouth", 0.12, 0.025),
+    ):
         stretch, move = 1 + rng.uniform(-spread, spread, 2), rng.uniform(-shift, shift)
         for points in (indices for name, indices in POINTS.items() if name.endswith(part)):
             centre = shape[points].mean(0)

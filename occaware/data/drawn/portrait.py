@@ -74,7 +74,9 @@ class Portrait:
         shift = (pull @ (rest - now) / pull.sum(-1, keepdims=True)).astype(np.float32)
         source = cv2.resize(shift, (self._size, self._size), interpolation=cv2.INTER_CUBIC)
         source += np.stack(np.meshgrid(*[np.arange(self._size, dtype=np.float32)] * 2), -1)
-        return cv2.remap(self._skin, source[..., 0], source[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        return cv2.remap(
+            self._skin, source[..., 0], source[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT
+        )
 
     def _crease(self, canvas: Canvas, points: list[Array], depth: float, width: float = 0.02) -> None:
         if depth > 0.02:
@@ -118,8 +120,12 @@ class Portrait:
         canvas.paint(canvas.line(p[27:31], 0.07, 0.025) * 0.4, self._person.skin * 1.2)
         self._crease(canvas, list(p[31:36]), 0.6, 0.025)
         for wing, nostril in ((31, 32), (35, 34)):
-            self._crease(canvas, [(p[29] + p[wing]) / 2, p[wing] + 0.25 * (p[wing] - p[33]) - (0, 0.04), p[wing]], 0.4)
-            canvas.paint(canvas.area(ellipse(p[nostril] - (0, 0.025), 0.035, 0.018), 0.006), self._person.skin * 0.25)
+            self._crease(
+                canvas, [(p[29] + p[wing]) / 2, p[wing] + 0.25 * (p[wing] - p[33]) - (0, 0.04), p[wing]], 0.4
+            )
+            canvas.paint(
+                canvas.area(ellipse(p[nostril] - (0, 0.025), 0.035, 0.018), 0.006), self._person.skin * 0.25
+            )
 
     def _mouth(self, canvas: Canvas, p: Array) -> None:
         lips = self._person.lips

@@ -52,7 +52,9 @@ def _cached(name: str, people: int, write: Callable[[Path, str, Person, np.rando
             rows: Rows = []
             for number in track(range(people), f"Drawing {name}"):
                 rng, subject = np.random.default_rng([number, *name.encode()]), f"drawn_{number:04d}"
-                rows += [row | {"subject": subject} for row in write(folder, subject, random_person(rng), rng)]
+                rows += [
+                    row | {"subject": subject} for row in write(folder, subject, random_person(rng), rng)
+                ]
             write_csv(manifest, pd.DataFrame(rows))
     return manifest
 
@@ -67,7 +69,9 @@ def random_strengths(rng: np.random.Generator) -> dict[str, float]:
 
 
 def _with_sensor_noise(image: Array, rng: np.random.Generator, level: float) -> Array:
-    return np.asarray((image + level * rng.standard_normal(image.shape, np.float32)).clip(0, 255).astype(np.uint8))
+    return np.asarray(
+        (image + level * rng.standard_normal(image.shape, np.float32)).clip(0, 255).astype(np.uint8)
+    )
 
 
 def _write_faces(folder: Path, subject: str, person: Person, rng: np.random.Generator) -> Rows:

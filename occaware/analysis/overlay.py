@@ -1,0 +1,62 @@
+"""Drawing ids, part boxes and active AUs on the input."""
+
+from pathlib import Path
+
+import numpy as np
+
+from occaware.face_parts.drawing import draw_parts
+from occaware.faces.locator import Outputs
+from occaware.facs import Array
+from occaware.media.images import write_image
+from occaware.media.opencv import cv2
+from occaware.media.video import Frame, VideoWriter, is_video
+
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_WHITE, _AMBER, _BACKING = (255, 255, 255), (255, 190, 90), (25, 25, 25)
+
+
+def draw_faces(image: Array, faces: Outputs, aus: list[str]) -> Array:
+    """A copy of the RGB image. `faces` are as `Columns.interpret` gives them."""
+    picture, numbers = image.copy(), np.array([str(int(au[2:])) for au in aus])
+    for i, face_id in enumerate(faces.get("face_id", ())):
+        if faces["fitted"][i]:
+            draw_parts(picture, faces["landmarks"][i], faces["parts"][i])
+        active, untold = numbers[faces["present"][i] == 1], numbers[np.isnan(faces["present"][i])]
+        lines = [(f"#{face_id}" + (f" AU {' '.join(active)}" if len(active) else ""), _WHITE)]
+        if len(untold):
+            lines.append(("cannot tell " + ("any" if len(untold) == len(aus) else " ".join(untold)), _AMBER))
+        _label(picture, faces["box"][i], lines)
+    return picture
+
+
+def _label(picture: Array, box: Array, lines: list[tuple[str, tuple[int, int, int]]]) -> None:
+    scale = max(0.35, box[2] / 280)
+    thickness, step = max(1, round(scale * 1.3)), round(scale * 34)
+    top = int(np.clip(box[1] + 1.15 * box[3], 0, picture.shape[0] - step * len(lines)))
+    for row, (text, colour) in enumerate(lines):
+        width = cv2.getTextSize(text, _FONT, scale, thickness)[0][0] + 6
+        x, y = max(0, min(int(box[0]), picture.shape[1] - width)), top + row * step
+        cv2.rectangle(picture, (x, y), (x + width, y + step), _BACKING, -1)
+        cv2.putText(
+            picture, text, (x + 3, y + round(step * 0.78)), _FONT, scale, colour, thickness, cv2.LINE_AA
+        )
+
+
+class OverlayFile:
+    """An image or a video, by its suffix."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._video: VideoWriter | None = None
+
+    def write(self, frame: Frame, faces: Outputs, aus: list[str]) -> None:
+        picture = draw_faces(frame.image, faces, aus)
+        if is_video(self._path):
+            self._video = self._video or VideoWriter(self._path)
+            self._video.write(picture, frame.seconds)
+        else:
+            write_image(self._path, picture)
+
+    def close(self) -> None:
+        if self._video:
+            self._video.close()

@@ -1,0 +1,34 @@
+"""BP4D and BP4D+ occurrence labels; 9 is unknown."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from occaware.data.manifest import Manifest
+from occaware.data.readers.folds import with_fold
+from occaware.data.readers.tree import IMAGE, Tree
+from occaware.errors import OccawareError
+
+
+def read_bp4d(root: Path, fold: int, stride: int) -> Manifest:
+    tree = Tree(root)
+    frames = tree.require(rf"([fm]\d+)/(t\d+)/(\d+){IMAGE}", "F001/T1/2440.jpg")
+    images = {(match[1].upper(), match[2].upper(), int(match[3])): path for path, match in frames}
+    tables = []
+    for path, match in tree.require(r"([fm]\d+)_(t\d+)\.csv", "AUCoding/AU_OCC/F001_T1.csv"):
+        subject, task = match[1].upper(), match[2].upper()
+        header, *rows = tree.words(path) or [[]]
+        values = tree.numbers(path, len(header), rows)[::stride]
+        # By position: BP4D+ heads its frame column `1`, as it does AU1.
+        aus = [f"AU{number:02.0f}" for number in tree.numbers(path, len(header), [header])[0, 1:]]
+        if not np.isin(values[:, 1:], (0, 1, 9)).all():
+            raise OccawareError(f"{root / path}: holds values other than 0, 1 and 9")
+        labels = (
+            pd.DataFrame(values[:, 1:], columns=aus, dtype="float32")
+            .replace(9, np.nan)
+            .dropna(how="all", axis=1)
+        )
+        paths = [images.get((subject, task, int(n)), f"{subject}/{task}/{int(n)}.jpg") for n in values[:, 0]]
+        tables.append(labels.join(pd.DataFrame({"image": paths, "subject": subject, "task": task})))
+    return Manifest(with_fold(pd.concat(tables, ignore_index=True), fold), root, root)

@@ -1,0 +1,48 @@
+"""Finding a data set's files, whatever folders wrap them."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from occaware.errors import OccawareError
+from occaware.facs import Array
+
+IMAGE = r"\.(?:jpe?g|png|bmp)"
+
+
+class Tree:
+    """The files under a folder, as relative POSIX paths."""
+
+    def __init__(self, root: Path) -> None:
+        if not root.is_dir():
+            raise OccawareError(f"{root}: is not a folder")
+        self.root, self._paths = root, []
+        for folder, subfolders, names in os.walk(root, followlinks=True):
+            subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__MACOSX")))
+            prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
+            self._paths += [prefix + name for name in sorted(names) if not name.startswith((".", "~$"))]
+
+    def find(self, ending: str) -> Iterator[tuple[str, re.Match[str]]]:
+        """The paths that end in this pattern, in any letter case."""
+        pattern = re.compile(rf"(?:^|/){ending}$", re.IGNORECASE)
+        return ((path, match) for path in self._paths if (match := pattern.search(path)))
+
+    def require(self, ending: str, example: str) -> list[tuple[str, re.Match[str]]]:
+        if not (found := list(self.find(ending))):
+            raise OccawareError(f"{self.root}: holds no file like {example}")
+        return found
+
+    def words(self, path: str) -> list[list[str]]:
+        """The fields of each non-empty line, split at white space, commas and semicolons."""
+        lines = (self.root / path).read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        return [fields for line in lines if (fields := re.sub("[,;]", " ", line).split())]
+
+    def numbers(self, path: str, columns: int, rows: list[list[str]] | None = None) -> Array:
+        rows = self.words(path) if rows is None else rows
+        try:
+            return np.array(rows, float).reshape(len(rows), columns)
+        except ValueError:
+            raise OccawareError(f"{self.root / path}: every line needs {columns} numbers") from None

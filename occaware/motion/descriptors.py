@@ -1,0 +1,158 @@
+"""From a clip to its 25 x 12 descriptor, with an occlusion given or found."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from functools import cache
+
+import numpy as np
+
+from occaware.data.clips import Clip
+from occaware.errors import MediaError
+from occaware.faces.chips import CHIP_SIZE, cut_chip, pose_from_landmarks, to_chip
+from occaware.faces.landmarks import MEAN_FACE, inside
+from occaware.faces.locator import Locator
+from occaware.faces.regions import region_means
+from occaware.facs import Array
+from occaware.media.opencv import cv2
+from occaware.motion.flow import optical_flow, without_head_motion
+from occaware.motion.lmp import MotionPatterns, skin_mask
+from occaware.motion.settings import LMPSettings
+from occaware.occlusion.regions import HIDDEN_REGIONS, hidden_outline, paint_occlusion
+from occaware.progress import track
+from occaware.storage import WEIGHTS, atomic_path, cache_folder, digest, file_stamp
+
+OCCLUSIONS = list(HIDDEN_REGIONS)
+MAX_SECONDS = 30
+_VERSION = 1
+_CHIP_POSE = np.array([(CHIP_SIZE - 1) / 2 * (1 + 1j), CHIP_SIZE / 2])  # a chip, as an image of itself
+
+
+@dataclass(frozen=True)
+class LevelledClip:
+    """Chips put the face at about 120 pixels from ear to ear, the size that LMP's limits assume."""
+
+    frames: Array  # (n, size, size, 3) RGB
+    steps: Array  # (n - 1,) time between frames, in frames at the set rate
+    points: Array  # (70, 2) pixels, in the first frame
+    visibility: Array  # (70,)
+
+
+def _in_chip(pose: Array, points: Array) -> Array:
+    return np.asarray((to_chip(pose, points) + 1) * CHIP_SIZE / 2 - 0.5)
+
+
+def level_clip(clip: Clip, locator: Locator, fps: float) -> LevelledClip:
+    chips: list[Array] = []
+    times: list[float] = []
+    try:
+        with closing(clip.frames(fps)) as frames:
+            for frame in frames:
+                if not chips:
+                    found = locator.main_face(frame.image, clip.pose)
+                    pose = pose_from_landmarks(found["landmarks"])
+                    visibility = found["visibility"] * inside(found["landmarks"], *frame.image.shape[1::-1])
+                chips.append(cut_chip(frame.image, pose))
+                times.append(frame.seconds)
+                if times[-1] - times[0] > MAX_SECONDS:
+                    raise MediaError(f"is past the limit of {MAX_SECONDS} s; cut it to one expression")
+        if len(chips) < 2:
+            raise MediaError("has one frame; motion needs at least two")
+    except MediaError as error:
+        raise MediaError(f"clip {clip.name}: {error}") from None
+    return LevelledClip(
+        np.stack(chips), (np.diff(times) * fps).clip(0.5), _in_chip(pose, found["landmarks"]), visibility
+    )
+
+
+def describe(clip: LevelledClip, occlusion: str, settings: LMPSettings) -> Array:
+    """(25, 12) histograms, summed over the clip. The occlusion is painted before any flow is computed."""
+    grey = paint_occlusion(
+        np.stack([cv2.cvtColor(f, cv2.COLOR_RGB2GRAY) for f in clip.frames]), clip.points, occlusion
+    )
+    patterns = MotionPatterns(clip.points, grey.shape[1:], settings)
+    unpainted = paint_occlusion(np.zeros_like(grey[:1]), clip.points, occlusion)[0] == 0
+    skin, total = skin_mask(clip.points, grey.shape[1:]) & unpainted, 0
+    for before, after, step in zip(grey, grey[1:], clip.steps.tolist(), strict=False):
+        flow = optical_flow(before, after)
+        if settings.remove_head_motion:
+            flow = without_head_motion(flow, skin)
+        total += step * patterns(flow / step)
+    return np.asarray(total)
+
+
+@cache
+def _expected_visibility() -> Array:
+    """(occlusions, 25): what the face part model should see under each."""
+    rows = [np.ones(len(MEAN_FACE))]
+    for occlusion in OCCLUSIONS[1:]:
+        outline = hidden_outline(MEAN_FACE, occlusion)
+        depth = np.array([cv2.pointPolygonTest(outline, point.tolist(), True) for point in MEAN_FACE])
+        rows.append((0.5 - depth / 0.1).clip(0, 1))
+    return np.array([region_means(row) for row in rows])
+
+
+def find_occlusion(visibility: Array) -> str:
+    """The occlusion that best explains which regions are hidden."""
+    surprise = _expected_visibility() - region_means(visibility)
+    # Using a hidden region costs more than passing over a visible one.
+    return OCCLUSIONS[(surprise**2 * np.where(surprise > 0, 2, 1)).sum(1).argmin()]
+
+
+@dataclass(frozen=True)
+class Descriptors:
+    """Per occlusion and clip."""
+
+    told: Array  # (occlusions, clips, 25, 12)
+    found: Array  # the same, with landmarks and occlusion found on the painted clip
+    picked: Array  # (occlusions, clips) index of the occlusion found, or -1 if no face was
+
+
+def _describe_every_way(clip: LevelledClip, locator: Locator, settings: LMPSettings) -> dict[str, Array]:
+    told = np.array([describe(clip, occlusion, settings) for occlusion in OCCLUSIONS])
+    found, picked = np.zeros_like(told), np.full(len(told), -1)
+    for i, occlusion in enumerate(OCCLUSIONS):
+        frames = paint_occlusion(clip.frames, clip.points, occlusion)
+        try:
+            face = locator.main_face(frames[0], _CHIP_POSE)
+        except MediaError:
+            continue
+        choice = find_occlusion(face["visibility"])
+        picked[i] = OCCLUSIONS.index(choice)
+        found[i] = describe(
+            LevelledClip(frames, clip.steps, face["landmarks"], face["visibility"]), choice, settings
+        )
+    return {"told": told, "found": found, "picked": picked}
+
+
+def describe_clips(clips: list[Clip], detector: str, settings: LMPSettings) -> Descriptors:
+    """Cached per clip."""
+    locator = Locator(detector if any(clip.pose is None for clip in clips) else "none")
+    model = digest((WEIGHTS / "face_parts.onnx").read_bytes())
+
+    def cached(clip: Clip) -> dict[str, Array]:
+        stamps = [(str(path.resolve()), file_stamp(path)) for path in clip.files]
+        path = (
+            cache_folder("descriptors") / f"{digest(_VERSION, model, detector, asdict(settings), stamps)}.npz"
+        )
+        if not path.exists():
+            arrays = _describe_every_way(level_clip(clip, locator, settings.fps), locator, settings)
+            with atomic_path(path) as partial:
+                np.savez(partial, allow_pickle=False, **arrays)
+        with np.load(path) as file:
+            return dict(file)
+
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        each = list(track(pool.map(cached, clips), "Describing clips", len(clips)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return Descriptors(
+        *(np.stack([arrays[name] for arrays in each], 1) for name in ("told", "found", "picked"))
+    )
+
+
+def to_features(histograms: Array) -> Array:
+    """The square root keeps one strong motion from drowning the rest in the SVM's distances."""
+    return np.asarray(np.sqrt(histograms))

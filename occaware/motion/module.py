@@ -1,0 +1,50 @@
+"""The motion baseline as a Lightning module. One step is one sweep; there is no gradient."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pytorch_lightning as pl
+from torch.utils.data import DataLoader
+
+from occaware.faces.regions import REGION_COUNT
+from occaware.facs import EXPRESSIONS
+from occaware.motion.descriptors import OCCLUSIONS, Descriptors
+from occaware.motion.protocol import Design
+from occaware.motion.settings import MotionModel
+from occaware.motion.stored import TrainedMotion
+from occaware.motion.study import fit_final_models, rank_regions
+
+
+class MotionModule(pl.LightningModule):
+    trained: TrainedMotion
+
+    def __init__(
+        self, descriptors: Descriptors, design: Design, model: MotionModel, max_set_size: int
+    ) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self._descriptors, self._design, self._model, self._max_set_size = (
+            descriptors,
+            design,
+            model,
+            max_set_size,
+        )
+        self._weights = np.zeros((len(design.rankings), len(OCCLUSIONS), len(EXPRESSIONS), REGION_COUNT))
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        sweeps: Any = list(product(range(len(self._design.rankings)), range(len(EXPRESSIONS))))
+        return DataLoader(sweeps, batch_size=None)
+
+    def training_step(self, batch: tuple[int, int], index: int) -> None:
+        ranking, expression = batch
+        self._weights[ranking, :, expression] = rank_regions(
+            self._descriptors, self._design, ranking, expression, self._max_set_size
+        )
+
+    def on_train_epoch_end(self) -> None:
+        models = fit_final_models(self._descriptors, self._design, self._weights, self._model.regions)
+        self.trained = TrainedMotion(self._model.lmp, self._weights, models)
+
+    def configure_optimizers(self) -> list[Any]:
+        return []

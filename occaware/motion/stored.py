@@ -1,0 +1,33 @@
+"""A motion model in a checkpoint."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from occaware.checkpoint import Checkpoint
+from occaware.facs import Array
+from occaware.motion.descriptors import OCCLUSIONS
+from occaware.motion.fusion import Fusion
+from occaware.motion.settings import LMPSettings
+
+
+@dataclass(frozen=True)
+class TrainedMotion:
+    lmp: LMPSettings
+    weights: Array  # (rankings, occlusions, expressions, 25)
+    models: list[Fusion]  # per occlusion
+
+    def checkpoint(self, **header: Any) -> Checkpoint:
+        arrays = {"weights": self.weights}
+        for name, model in zip(OCCLUSIONS, self.models, strict=True):
+            arrays |= model.to_arrays(name)
+        tensors = {name: torch.tensor(np.ascontiguousarray(values)) for name, values in arrays.items()}
+        return Checkpoint({"task": "motion", "lmp": asdict(self.lmp), **header}, tensors)
+
+    @classmethod
+    def load(cls, checkpoint: Checkpoint) -> "TrainedMotion":
+        arrays = {name: tensor.numpy() for name, tensor in checkpoint.tensors.items()}
+        models = [Fusion.from_arrays(arrays, name) for name in OCCLUSIONS]
+        return cls(LMPSettings(**checkpoint.header["lmp"]), arrays["weights"], models)

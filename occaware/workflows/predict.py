@@ -1,0 +1,116 @@
+"""Analysing files, and writing the table as it grows."""
+
+import os
+import re
+import sys
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from tqdm import tqdm
+
+from occaware.analysis.analyzer import Analyzer, Piece
+from occaware.analysis.formats import as_openface, as_py_feat
+from occaware.analysis.inputs import OVERLAY_MARK, list_sources
+from occaware.analysis.models import MotionCheckpointError
+from occaware.analysis.table_files import TableWriter
+from occaware.errors import MediaError, OccawareError
+from occaware.media.images import IMAGE_SUFFIXES
+from occaware.media.video import VIDEO_SUFFIXES, is_video
+from occaware.storage import refuse_overwriting
+
+_OVERLAY_VIDEO = (".mp4", ".mkv", ".mov")
+
+
+@dataclass(frozen=True)
+class Prediction:
+    inputs: list[Path]
+    output: Path
+    checkpoint: str | None
+    detector: str
+    fps: float | None
+    landmarks: bool
+    format: str
+    overlay: Path | Literal[True] | None
+    states: Path | None
+    workers: int | None
+    shard: str | None
+
+
+def predict(job: Prediction) -> int:
+    """Returns the exit code: 0, or 1 if an input could not be read to its end."""
+    writer = TableWriter(job.output)
+    every = [source for source in list_sources(job.inputs) if isinstance(source, Path)]
+    files = every[_shard(job.shard)]
+    overlays = _overlay_paths(job, every) if job.overlay else {}
+    refuse_overwriting([job.output, *overlays.values()], [*every, *filter(None, [job.states])])
+    problems, finished = 0, False
+    pieces = _pieces(job, files, overlays)
+    try:
+        with closing(writer), closing(pieces), tqdm(unit=" rows", leave=False, delay=1) as progress:
+            for piece in pieces:
+                if isinstance(piece, MediaError):
+                    problems += 1
+                    progress.write(f"error: {piece}", sys.stderr)
+                    continue
+                if job.format != "occaware":
+                    piece = (
+                        as_py_feat(piece) if job.format == "py-feat" else as_openface(piece, len(every) > 1)
+                    )
+                writer.write(piece)
+                progress.update(len(piece))
+        finished = not problems
+    finally:
+        if writer.rows and not finished:
+            print(
+                f"The table is incomplete: {job.output} keeps the {writer.rows:,} rows that were read.",
+                file=sys.stderr,
+            )
+    if finished:
+        print(f"Wrote {writer.rows:,} rows to {job.output}" if files else "This shard has no files.")
+    return int(not finished)
+
+
+def _pieces(job: Prediction, files: list[Path], overlays: dict[Path, Path]) -> Generator[Piece, None, None]:
+    try:
+        analyzer = Analyzer(job.checkpoint, job.detector, job.fps, job.landmarks, job.states, job.workers)
+    except MotionCheckpointError:
+        if job.overlay or job.fps or job.landmarks or job.states or job.format != "occaware":
+            raise OccawareError(
+                "a motion checkpoint takes no --overlay, --fps, --landmarks, --states or --format"
+            ) from None
+        from occaware.analysis.expressions import classify_clips
+
+        return classify_clips(str(job.checkpoint), job.inputs, _shard(job.shard), job.detector)
+    return analyzer.stream(list(files), overlays)
+
+
+def _shard(text: str | None) -> slice:
+    match = re.fullmatch(r"(\d+)/(\d+)", text or "0/1")
+    if not match or int(match[1]) >= int(match[2]):
+        raise OccawareError(f"--shard is {text}; give K/N, with K from 0 to N - 1")
+    return slice(int(match[1]), None, int(match[2]))
+
+
+def _overlay_paths(job: Prediction, files: list[Path]) -> dict[Path, Path]:
+    target = (
+        job.overlay if isinstance(job.overlay, Path) else job.output.with_name(f"{job.output.stem}_overlays")
+    )
+    if (suffix := target.suffix.lower()) in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
+        if len(files) > 1:
+            raise OccawareError(
+                f"--overlay {target} is one file, but there are {len(files)} inputs; give a folder"
+            )
+        if suffix not in (_OVERLAY_VIDEO if is_video(files[0]) else IMAGE_SUFFIXES):
+            raise OccawareError(
+                f"--overlay {target}: a video's overlay is {', '.join(_OVERLAY_VIDEO)}, and a photo's an image"
+            )
+        return {files[0]: target}
+    whole = [Path(os.path.abspath(file)) for file in files]
+    root = os.path.commonpath([file.parent for file in whole])
+    return {
+        file: target / f"{path.relative_to(root)}{OVERLAY_MARK}{'.mp4' if is_video(file) else '.jpg'}"
+        for file, path in zip(files, whole, strict=True)
+    }
