@@ -17,7 +17,11 @@ from occaware.storage import WEIGHTS, atomic_path
 
 FORMAT_VERSION = 1
 HEADER_KEY = "occaware"
-TASKS = ("action_units", "face_parts", "motion")
+_HEADER_KEYS = {
+    "action_units": ("architecture", "face_parts", "aus", "calibration"),
+    "face_parts": ("architecture",),
+    "motion": ("lmp", "clips"),
+}
 
 
 @dataclass(frozen=True)
@@ -81,8 +85,10 @@ def load_checkpoint(name: str | Path, task: str | None = None) -> Checkpoint:
             f"{path}: has format {header['format']}, newer than this release's {FORMAT_VERSION}; "
             "upgrade occaware"
         )
-    if header.get("task") not in TASKS or not isinstance(contents.get("tensors"), dict):
+    if str(header.get("task")) not in _HEADER_KEYS or not isinstance(contents.get("tensors"), dict):
         raise OccawareError(f"{path}: is not an occaware checkpoint")
+    if lacking := [key for key in _HEADER_KEYS[header["task"]] if key not in header]:
+        raise OccawareError(f"{path}: is damaged; its header lacks {lacking[0]}")
     if task is not None and header["task"] != task:
         raise OccawareError(f"{path}: holds a model for {header['task']}, where {task} is needed")
     return Checkpoint(header, contents["tensors"])

@@ -101,14 +101,18 @@ def _clean(chunk: pd.DataFrame, numbers: list[str], path: Path) -> pd.DataFrame:
         if name in numbers:
             columns[name] = _to_numbers(column, path).astype(np.float32)
         elif not name.startswith("_unnamed_"):
-            columns[name] = column.str.strip().replace("", np.nan)
+            columns[name] = _stripped(column)
     return pd.DataFrame(columns).dropna(how="all")
+
+
+def _stripped(column: pd.Series) -> pd.Series:
+    text = column.str.strip()
+    return text.mask(text == "")
 
 
 def _to_numbers(column: pd.Series, path: Path) -> pd.Series:
     if not pd.api.types.is_numeric_dtype(column):
-        text = column.astype("str").str.strip().str.lower()
-        text = text.replace({"true": "1", "false": "0", "": np.nan})
+        text = _stripped(column.astype("str")).str.lower().replace({"true": "1", "false": "0"})
         values = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
         wrong = text.notna() & ~np.isfinite(values)
     else:

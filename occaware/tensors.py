@@ -7,11 +7,11 @@ import torch
 
 
 @cache
-def _on_device(values: tuple[float, ...], kind: type, device: torch.device) -> torch.Tensor:
+def _on_device(values: tuple[float, ...], kind: str, device: torch.device) -> torch.Tensor:
     with torch.inference_mode(False):
         return torch.tensor(values, device=device)
 
 
 def constant(values: Sequence[float], like: torch.Tensor) -> torch.Tensor:
     """Copied to each device once: a copy in every step would make the host wait for the GPU."""
-    return _on_device(tuple(values), type(values[0]), like.device)
+    return _on_device(tuple(values), type(values[0]).__name__, like.device)

@@ -3,7 +3,9 @@ defaults:
   - default
   - _self_
 
-learning_rate: 2e-3
+optimizer: muon
+learning_rate: 4e-3
+batch_size: 48
 epochs: 12
 validate_every: 4
 frozen_stages: 0

@@ -1,4 +1,4 @@
-optimizer: adamw
+optimizer: adamw     # adamw, muon or adadelta
 learning_rate: 6e-4
 weight_decay: 0.05
 schedule: linear     # a short warm-up, then down to 0; or constant

@@ -48,7 +48,7 @@ class Calibration:
         return fitted
 
     def _hidden(self, evidence: Array) -> Array:
-        return (1 - evidence) * self.aware
+        return np.asarray((1 - evidence) * self.aware)
 
     def _unseen(self, evidence: Array) -> Array:
         return self._hidden(evidence) > 1 - MIN_RELIABILITY

@@ -1,5 +1,6 @@
 """The AU network: a face part model, a branch and a gate per part, and one head."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -48,7 +49,9 @@ class AUNetwork(nn.Module):
         self.branches = nn.ModuleDict()
         for name in self.crops:
             if not (name == "right_eye" and architecture.share_eyes):
-                self.branches[name], _ = create_trunk(architecture.backbone, pretrained, (-1 - architecture.dropped_stages,))
+                self.branches[name], _ = create_trunk(
+                    architecture.backbone, pretrained, (-1 - architecture.dropped_stages,)
+                )
         with torch.no_grad():
             maps = self.eval()._feature_maps(torch.zeros(1, 3, 8, 8), torch.zeros(1, len(CROPS), 4))
         features = sum(self._pooled(m).shape[1] for m in maps) + len(PARTS) * architecture.tell_scores
@@ -103,7 +106,7 @@ class AUNetwork(nn.Module):
         if not self.architecture.flatten:
             return maps.mean((2, 3))
         # Scaled, so that the head learns at the same pace whatever the number of cells.
-        return maps.permute(0, 2, 3, 1).flatten(1) / float(maps.shape[2] * maps.shape[3]) ** 0.75
+        return maps.permute(0, 2, 3, 1).flatten(1) / math.pow(maps.shape[2] * maps.shape[3], 0.75)
 
     def _feature_maps(self, images: Tensor, boxes: Tensor) -> list[Tensor]:
         crops = [

@@ -8,6 +8,7 @@ from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ _PHOTOS_PER_TASK = 16
 _FLUSH_SECONDS = 0.25
 _TABLES_AHEAD = 256
 
-Piece = pa.Table | MediaError
+Piece: TypeAlias = pa.Table | MediaError
 
 
 class Analyzer:

@@ -25,7 +25,7 @@ def classify_clips(
     paths = [clip for path in inputs for clip in (list_files(path, VIDEO_SUFFIXES) or [path])]
     for path in paths[share]:
         try:
-            clip = level_clip(Clip(name_of(path), clip_files(path)), locator, trained.lmp.fps)
+            clip = level_clip(Clip(name_of(path), clip_files(path)), locator, trained.lmp)
         except MediaError as error:
             yield error
             continue

@@ -50,7 +50,8 @@ def _as_rgb(array: Array) -> Array:
         or array.dtype not in (np.uint8, np.uint16)
     ):
         raise OccawareError(
-            f"an image must be (height, width[, 3 or 4]) of uint8 or uint16, not {array.shape} of {array.dtype}"
+            f"an image must be (height, width[, 3 or 4]) of uint8 or uint16, "
+            f"not {array.shape} of {array.dtype}"
         )
     check_size("array", image.shape[1], image.shape[0])
     image = image.repeat(3, 2) if image.shape[2] == 1 else image[..., :3]

@@ -62,7 +62,7 @@ def lecture_page(pieces: Iterable[pd.DataFrame]) -> Page:
 
     seconds = sums.reset_index().groupby("input", sort=False)["second"].nunique()
     for name in seconds.index[seconds > 1][:_MAX_PICTURES]:
-        text = "Means over the faces for which each can be told; a gap means that it could be told for none."
+        text = "Means over the faces for which each can be told; in a gap, it could be told for none."
         page.blocks.append(
             Block(
                 f"Class timeline: {name}",
@@ -78,12 +78,12 @@ def lecture_page(pieces: Iterable[pd.DataFrame]) -> Page:
         key: f"{key[0]}, face {key[1]}" if len(seconds) > 1 else f"Face {key[1]}" for key in faces.index
     }
     listed = faces[faces.index.isin(longest[:_MAX_TABLE_ROWS])]
-    text = f"{len(listed):,} of {len(faces):,} faces. A state is averaged over the time in which it could be told."
+    text = f"{len(listed):,} of {len(faces):,} faces. States are means over the time they could be told."
     page.blocks.append(Block("Faces", text, listed.set_axis([titles[key] for key in listed.index])))
     shown = set(longest[:_MAX_PICTURES])
     for key, steps in (sums / counts).groupby(level=[0, 1], sort=False):
         if key in shown:
-            text = "Share of each step in which an AU was present or a part hidden, and mean state scores. Grey: cannot tell."
+            text = "Share of time with an AU present or a part hidden, and mean states. Grey: cannot tell."
             picture = picture_of(_strips(steps.droplevel([0, 1])[[*_HIDDEN, *aus, *STATES]]))
             page.blocks.append(Block(titles[key], text, picture=picture, folded=True))
     return page

@@ -90,7 +90,7 @@ class Tracker:
         if others := [t.pose for t in self._tracks if t.fitted and t not in tracks]:
             fits &= ~same_face(poses[:, None], np.array(others)).any(1)
         # When two tracks land on one face, as behind a passer-by, the one that expected it keeps it.
-        order = np.lexsort((jump, [not t.fitted for t in tracks]))
+        order = np.lexsort((jump, np.array([not t.fitted for t in tracks])))
         kept = distinct(poses, order[fits[order]])
         for i, track in enumerate(tracks):
             if i in kept:

@@ -69,7 +69,7 @@ class Aligner:
                 yield i, str(error).removeprefix(f"{root / rows['image'].iloc[i]}: ")
 
     def _record(self, image: Array, given: Array, box: Array, visible: Array) -> Array:
-        labelled = np.isfinite(given).all(1)
+        labelled = np.isfinite(given.sum(1))
         if labelled[0]:
             points = np.where(labelled[:, None], given, landmarks.with_pupils(given[:68]))
         else:

@@ -13,7 +13,6 @@ from occaware.occlusion.placement import Occluder
 from occaware.tensors import constant
 
 
-
 class Faces(NamedTuple):
     images: Tensor  # (n, 3, size, size), 0 to 1
     landmarks: Tensor  # (n, 70, 2), -1 to 1

@@ -14,8 +14,14 @@ from occaware.media.video import Frame, at_rate, is_video, read_video
 from occaware.tables import read_table
 
 _SPELLINGS = {
-    "angry": "anger", "disgusted": "disgust", "fearful": "fear", "afraid": "fear",
-    "happy": "happiness", "joy": "happiness", "sad": "sadness", "surprised": "surprise",
+    "angry": "anger",
+    "disgusted": "disgust",
+    "fearful": "fear",
+    "afraid": "fear",
+    "happy": "happiness",
+    "joy": "happiness",
+    "sad": "sadness",
+    "surprised": "surprise",
 }
 
 
@@ -56,7 +62,7 @@ def read_clip_manifest(path: Path) -> list[Clip]:
     if (wrong := ~expressions.isin(EXPRESSIONS)).any():
         line = wrong.idxmax()
         raise OccawareError(
-            f"{path}, line {line}: expression is '{expressions[line]}', not one of {', '.join(EXPRESSIONS)}"
+            f"{path}, line {line}: expression is '{expressions[wrong].iloc[0]}', not one of {', '.join(EXPRESSIONS)}"
         )
     if (repeated := names.duplicated()).any():
         raise OccawareError(f"{path}, line {repeated.idxmax()}: {names[repeated].iloc[0]} is listed twice")

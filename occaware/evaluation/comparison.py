@@ -133,7 +133,7 @@ def _au_blocks(variants: dict[str, list[Run]], reference: str) -> list[Block]:
     add_legend(figure)
     blocks.append(Block("Accuracy against the share of the face covered", picture=picture_of(figure)))
     if len(variants) > 1:
-        text = "95% intervals resample the test people, the same for every run. They leave out variation between seeds."
+        text = "Paired 95% intervals, from resampling people. They leave out variation between seeds."
         blocks.append(
             Block(f"Mean F1 minus that of {reference}", text, _differences(tables, reference), headline=True)
         )

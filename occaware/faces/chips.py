@@ -28,15 +28,17 @@ def _points(values: Array) -> Array:
     return np.stack([values.real, values.imag], -1)
 
 
-_STABLE_MEAN = _complex(CHIP_FACE[STABLE]).mean()
-_STABLE_SPREAD = _complex(CHIP_FACE[STABLE]) - _STABLE_MEAN
+def fit_pose(points: Array, chip_points: Array) -> Array:
+    """The (..., 2) poses that take (n, 2) chip points nearest to (..., n, 2) pixels."""
+    pixels, places = _complex(points), _complex(chip_points)
+    spread = places - places.mean()
+    axis = pixels @ spread.conj() / (np.abs(spread) ** 2).sum()
+    return np.stack([pixels.mean(-1) - axis * places.mean(), axis], -1)
 
 
 def pose_from_landmarks(points: Array) -> Array:
-    """(..., 70, 2) pixels to (..., 2) poses, by a least-squares fit of the mean face."""
-    stable = _complex(points[..., STABLE, :])
-    axis = (stable * _STABLE_SPREAD.conj()).sum(-1) / (np.abs(_STABLE_SPREAD) ** 2).sum()
-    return np.stack([stable.mean(-1) - axis * _STABLE_MEAN, axis], -1)
+    """(..., 70, 2) pixels to (..., 2) poses."""
+    return fit_pose(points[..., STABLE, :], CHIP_FACE[STABLE])
 
 
 def pose_from_box(box: Array, roll: Array | float = 0.0) -> Array:

@@ -40,8 +40,9 @@ def _shrunk(image: Array, scale: float) -> Array:
 
 class YuNet:
     single_face = False
-    _SCALE = 0.4  # the smallest face worth analysing is still found at this scale
-    _MIN_SIDE = 224
+    _SCALE, _MIN_SIDE = 0.4, 224  # the first look
+    _SMALL_FACE = 48  # pixels; once covered, a face this small is easily missed
+    _MAX_SIDE = 1920  # the closer look
     _LARGEST_FACE = 300  # pixels; YuNet was not trained on larger ones
     _FOUND, _SURE = 0.6, 0.85
 
@@ -51,22 +52,24 @@ class YuNet:
         self._net = cv2.FaceDetectorYN.create("onnx", model, np.empty(0, np.uint8), (32, 32), self._FOUND)
 
     def __call__(self, image: Array) -> Detections:
-        scale = min(1.0, max(self._SCALE, self._MIN_SIDE / max(image.shape[:2])))
-        found = []
-        while True:
-            found.append(self._detect(_shrunk(image, scale), scale))
-            if min(image.shape[:2]) * scale <= self._LARGEST_FACE:
-                break
-            scale /= 4  # again, for close-ups
-        rows = np.vstack(found)
+        long_side, short_side = max(image.shape[:2]), min(image.shape[:2])
+        first = scale = min(1.0, max(self._SCALE, self._MIN_SIDE / long_side))
+        rows = self._detect(image, scale)
+        while short_side * scale > self._LARGEST_FACE:  # for close-ups
+            scale /= 4
+            rows = np.vstack([rows, self._detect(image, scale)])
+        closer = min(1.0, self._MAX_SIDE / long_side)
+        if closer > 1.25 * first and (not len(rows) or rows[:, 2:4].mean(1).min() * first < self._SMALL_FACE):
+            rows = np.vstack([rows, self._detect(image, closer)])
         rows = rows[list(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, -1].tolist(), 0, 0.3))]
         roll = np.arctan2(rows[:, 7] - rows[:, 5], rows[:, 6] - rows[:, 4]).clip(-0.7, 0.7)
         return Detections(pose_from_box(rows[:, :4], roll), rows[:, -1] >= self._SURE)
 
     def _detect(self, image: Array, scale: float) -> Array:
+        image = _shrunk(image, scale)
         self._net.setInputSize((image.shape[1], image.shape[0]))
         rows = self._net.detect(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1]
-        return np.empty((0, 15)) if rows is None else rows / np.array([scale] * 14 + [1])
+        return np.empty((0, 15)) if rows is None else np.asarray(rows / np.array([scale] * 14 + [1]))
 
 
 def _yunet_model() -> bytes:

@@ -37,8 +37,18 @@ N R Q 55 53 | 17 21 23 25
 _ROWS = [[cell.split() for cell in line.split("|")] for line in _TABLE.strip().splitlines()]
 _RAISED = {"A": 17, "B": 19, "C": 21, "D": 22, "E": 24, "F": 26}
 _MIDPOINTS = {
-    "G": "1 41", "J": "46 15", "K": "2 29", "L": "29 14", "H": "K 39", "I": "L 42",
-    "M": "3 30", "N": "30 13", "O": "4 48", "P": "6 59", "Q": "10 55", "R": "12 54",
+    "G": "1 41",
+    "J": "46 15",
+    "K": "2 29",
+    "L": "29 14",
+    "H": "K 39",
+    "I": "L 42",
+    "M": "3 30",
+    "N": "30 13",
+    "O": "4 48",
+    "P": "6 59",
+    "Q": "10 55",
+    "R": "12 54",
 }
 NEIGHBOURS = [frozenset(int(number) - 1 for number in row[1]) for row in _ROWS]
 

@@ -5,7 +5,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from occaware.errors import MediaError, first_line
 from occaware.facs import Array
@@ -33,7 +33,7 @@ def read_image(path: Path, mode: str = "RGB") -> Array:
         raise MediaError(f"{path}: no such file") from None
     except Image.DecompressionBombError:
         raise MediaError(f"{path}: is past the limit of {MAX_PIXELS:,} pixels") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise MediaError(f"{path}: is not an image") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise MediaError(f"{path}: cannot be read ({first_line(error)})") from None

@@ -10,13 +10,13 @@ import numpy as np
 
 from occaware.data.clips import Clip
 from occaware.errors import MediaError
-from occaware.faces.chips import CHIP_SIZE, cut_chip, pose_from_landmarks, to_chip
+from occaware.faces.chips import CHIP_SIZE, cut_chip, fit_pose, pose_distance, pose_from_landmarks, to_chip
 from occaware.faces.landmarks import MEAN_FACE, inside
-from occaware.faces.locator import Locator
+from occaware.faces.locator import MIN_CONFIDENCE, Locator
 from occaware.faces.regions import region_means
 from occaware.facs import Array
 from occaware.media.opencv import cv2
-from occaware.motion.flow import optical_flow, without_head_motion
+from occaware.motion.flow import optical_flow, rigid_mask, without_head_motion
 from occaware.motion.lmp import MotionPatterns, skin_mask
 from occaware.motion.settings import LMPSettings
 from occaware.occlusion.regions import HIDDEN_REGIONS, hidden_outline, paint_occlusion
@@ -26,6 +26,8 @@ from occaware.storage import WEIGHTS, atomic_path, cache_folder, digest, file_st
 OCCLUSIONS = list(HIDDEN_REGIONS)
 MAX_SECONDS = 30
 _VERSION = 1
+_RIGID_POINTS = [0, 16, 27, 28, 36, 39, 42, 45]
+_HEAD_JUMP = 0.05  # half chips
 _CHIP_POSE = np.array([(CHIP_SIZE - 1) / 2 * (1 + 1j), CHIP_SIZE / 2])  # a chip, as an image of itself
 
 
@@ -43,17 +45,33 @@ def _in_chip(pose: Array, points: Array) -> Array:
     return np.asarray((to_chip(pose, points) + 1) * CHIP_SIZE / 2 - 0.5)
 
 
-def level_clip(clip: Clip, locator: Locator, fps: float) -> LevelledClip:
+def _follow_head(image: Array, locator: Locator, pose: Array, first_points: Array) -> Array:
+    """Moves the chip only when the head has jumped: landmarks jitter more than the flow does."""
+    found = locator.model.settle(image, pose[None])
+    moved = fit_pose(found["landmarks"][0, _RIGID_POINTS], first_points[_RIGID_POINTS])
+    return (
+        moved
+        if found["confidence"][0] >= MIN_CONFIDENCE and pose_distance(moved, pose) > _HEAD_JUMP
+        else pose
+    )
+
+
+def level_clip(clip: Clip, locator: Locator, settings: LMPSettings) -> LevelledClip:
     chips: list[Array] = []
     times: list[float] = []
     try:
-        with closing(clip.frames(fps)) as frames:
+        with closing(clip.frames(settings.fps)) as frames:
             for frame in frames:
                 if not chips:
                     found = locator.main_face(frame.image, clip.pose)
                     pose = pose_from_landmarks(found["landmarks"])
                     visibility = found["visibility"] * inside(found["landmarks"], *frame.image.shape[1::-1])
-                chips.append(cut_chip(frame.image, pose))
+                    following = pose
+                elif settings.remove_head_motion:
+                    following = _follow_head(
+                        frame.image, locator, following, to_chip(pose, found["landmarks"])
+                    )
+                chips.append(cut_chip(frame.image, following))
                 times.append(frame.seconds)
                 if times[-1] - times[0] > MAX_SECONDS:
                     raise MediaError(f"is past the limit of {MAX_SECONDS} s; cut it to one expression")
@@ -62,7 +80,10 @@ def level_clip(clip: Clip, locator: Locator, fps: float) -> LevelledClip:
     except MediaError as error:
         raise MediaError(f"clip {clip.name}: {error}") from None
     return LevelledClip(
-        np.stack(chips), (np.diff(times) * fps).clip(0.5), _in_chip(pose, found["landmarks"]), visibility
+        np.stack(chips),
+        (np.diff(times) * settings.fps).clip(0.5),
+        _in_chip(pose, found["landmarks"]),
+        visibility,
     )
 
 
@@ -73,11 +94,13 @@ def describe(clip: LevelledClip, occlusion: str, settings: LMPSettings) -> Array
     )
     patterns = MotionPatterns(clip.points, grey.shape[1:], settings)
     unpainted = paint_occlusion(np.zeros_like(grey[:1]), clip.points, occlusion)[0] == 0
-    skin, total = skin_mask(clip.points, grey.shape[1:]) & unpainted, 0
+    rigid, total = rigid_mask(clip.points, grey.shape[1:]), 0
+    if (rigid & unpainted).sum() < rigid.sum() / 3:  # the upper face is hidden
+        rigid = skin_mask(clip.points, grey.shape[1:])
     for before, after, step in zip(grey, grey[1:], clip.steps.tolist(), strict=False):
         flow = optical_flow(before, after)
         if settings.remove_head_motion:
-            flow = without_head_motion(flow, skin)
+            flow = without_head_motion(flow, rigid, unpainted)
         total += step * patterns(flow / step)
     return np.asarray(total)
 
@@ -97,7 +120,7 @@ def find_occlusion(visibility: Array) -> str:
     """The occlusion that best explains which regions are hidden."""
     surprise = _expected_visibility() - region_means(visibility)
     # Using a hidden region costs more than passing over a visible one.
-    return OCCLUSIONS[(surprise**2 * np.where(surprise > 0, 2, 1)).sum(1).argmin()]
+    return OCCLUSIONS[int((surprise**2 * np.where(surprise > 0, 2, 1)).sum(1).argmin())]
 
 
 @dataclass(frozen=True)
@@ -137,7 +160,7 @@ def describe_clips(clips: list[Clip], detector: str, settings: LMPSettings) -> D
             cache_folder("descriptors") / f"{digest(_VERSION, model, detector, asdict(settings), stamps)}.npz"
         )
         if not path.exists():
-            arrays = _describe_every_way(level_clip(clip, locator, settings.fps), locator, settings)
+            arrays = _describe_every_way(level_clip(clip, locator, settings), locator, settings)
             with atomic_path(path) as partial:
                 np.savez(partial, allow_pickle=False, **arrays)
         with np.load(path) as file:

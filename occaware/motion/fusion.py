@@ -46,7 +46,7 @@ class StoredSVM:
     def predict(self, features: Array) -> Array:
         """Class indices, for three classes or more."""
         first, second = np.array(list(combinations(range(len(self.counts)), 2))).T
-        winners = np.where(self.decisions(features) > 0, first, second)
+        winners: Array = np.where(self.decisions(features) > 0, np.asarray(first), np.asarray(second))
         return np.asarray((winners[..., None] == np.arange(len(self.counts))).sum(1).argmax(1))
 
 

@@ -118,7 +118,7 @@ def per_expression(descriptors: Descriptors, design: Design, weights: Array) -> 
                 curve = score_sets(painted[rows], positive[rows], sets, held_out)
                 best = score_sets(painted[train], positive[train], sets, ten_folds(positive[train])).argmax()
                 results[name, expression, fold] = {
-                    **dict(enumerate(curve, 1)),
+                    **{str(count): accuracy for count, accuracy in enumerate(curve, 1)},
                     "best": curve[best],
                     "clean_trained": clean.score(painted[test].reshape(len(test), -1), positive[test]),
                 }

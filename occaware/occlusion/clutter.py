@@ -25,7 +25,7 @@ def draw_clutter(canvas: Canvas, rng: np.random.Generator, variant: int) -> None
         radii = rng.uniform(0.3, 0.8, (len(angles), 1))
         outline = curve(np.column_stack([np.cos(angles), np.sin(angles)]) * radii, closed=True)
     elif variant % 4 == 1:
-        outline = ellipse((0, 0), *rng.uniform(0.3, 0.7, 2), rng.uniform(0.1, 1))
+        outline = ellipse((0, 0), rng.uniform(0.3, 0.7), rng.uniform(0.3, 0.7), rng.uniform(0.1, 1))
     elif variant % 4 == 2:
         outline = ellipse((0, 0.5), rng.uniform(0.15, 0.4), 1.0, 0.3)
     else:
@@ -38,5 +38,7 @@ def draw_clutter(canvas: Canvas, rng: np.random.Generator, variant: int) -> None
 def draw_backdrop(canvas: Canvas, rng: np.random.Generator, variant: int) -> None:
     canvas.paint(np.ones((canvas.size, canvas.size), np.float32), _filling(rng, canvas.size))
     for _ in range(variant % 5):
-        outline = ellipse(rng.uniform(-0.7, 0.7, 2), *rng.uniform(0.08, 0.8, 2), rng.uniform(0.2, 1.2))
+        outline = ellipse(
+            rng.uniform(-0.7, 0.7, 2), rng.uniform(0.08, 0.8), rng.uniform(0.08, 0.8), rng.uniform(0.2, 1.2)
+        )
         canvas.paint(canvas.area(outline, blur=rng.uniform(0.003, 0.04)), _filling(rng, canvas.size))

@@ -31,8 +31,18 @@ def paint_occlusion(frames: Array, points: Array, occlusion: str) -> Array:
     """A copy of (frames, height, width[, 3]) with the hidden area flat grey."""
     painted = frames.copy()
     if HIDDEN_REGIONS[occlusion]:
-        outline = hidden_outline(points, occlusion).round().astype(np.int32)
-        painted[:, cv2.fillPoly(np.zeros(frames.shape[1:3], np.uint8), [outline], 1) > 0] = PAINT
+        mask: Array = np.zeros(frames.shape[1:3], np.uint8)
+        polygons = dict(enumerate(region_polygons(points)))
+        hidden = [polygons.pop(region) for region in HIDDEN_REGIONS[occlusion]]
+        # The hull cuts corners off visible regions, which get them back.
+        for outlines, value in (
+            ([hidden_outline(points, occlusion)], 1),
+            (polygons.values(), 0),
+            (hidden, 1),
+        ):
+            for outline in outlines:
+                cv2.fillPoly(mask, [outline.round().astype(np.int32)], value)
+        painted[:, mask > 0] = PAINT
     return painted
 
 

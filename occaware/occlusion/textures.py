@@ -82,7 +82,9 @@ def _print(rng: np.random.Generator, size: int) -> Array:
         return letters / np.float32(255)
     if style == 5:  # a logo, often just where a mouth would be
         centre = rng.normal((0, 0.35), 0.2)
-        return canvas.area(ellipse(centre, *rng.uniform(0.05, 0.3, 2), rng.uniform(0.3, 2.5)))
+        return canvas.area(
+            ellipse(centre, rng.uniform(0.05, 0.3), rng.uniform(0.05, 0.3), rng.uniform(0.3, 2.5))
+        )
     field = (along, along * across, along + across - 1, noise(rng, size, int(frequency / 1.5)))[style]
     return np.asarray((4 * (field - rng.uniform(0, 0.6))).clip(0, 1))
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
-from timm.optim import Muon
+from timm.optim.muon import Muon
 from torch.optim.lr_scheduler import LambdaLR
 
 from occaware.errors import OccawareError, require_choice, require_positive

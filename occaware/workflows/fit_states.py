@@ -22,21 +22,23 @@ def fit_states(predictions: Path, label_files: list[Path], output: Path) -> None
     labels = pd.concat([_read_labels(path, aus.index) for path in label_files])
     if labels.index.has_duplicates:
         raise OccawareError(f"{labels.index[labels.index.duplicated()][0]} is labelled twice")
-    labels /= _TOP_LEVEL if labels.max(axis=None) > 1 else 1
+    labels /= _TOP_LEVEL if (labels > 1).to_numpy().any() else 1
     matrix = read_matrix()
     matrix = matrix.reindex(columns=["bias", *sorted({*matrix.columns[1:], *aus.columns})], fill_value=0.0)
     for state in labels.columns:
         levels = labels[state].dropna()
         if len(levels) < _MIN_INPUTS:
             raise OccawareError(
-                f"only {len(levels)} inputs have a readable face and a label for {state}; {_MIN_INPUTS} are needed"
+                f"only {len(levels)} inputs have a readable face and a label for {state}; "
+                f"{_MIN_INPUTS} are needed"
             )
         weights = fit_state(aus.loc[levels.index].fillna(aus.mean()), levels)
         matrix.loc[state] = weights.reindex(matrix.columns, fill_value=0).round(3)
     write_csv(output, matrix.reset_index(names="state"))
     kept = ", ".join(state for state in STATES if state not in labels) or "none"
     print(
-        f"Fitted {', '.join(labels.columns)} on {len(labels)} inputs; kept the heuristic for: {kept}. Wrote {output}"
+        f"Fitted {', '.join(labels.columns)} on {len(labels)} inputs; "
+        f"kept the heuristic for: {kept}. Wrote {output}"
     )
 
 
@@ -72,7 +74,7 @@ def _read_labels(path: Path, inputs: pd.Index) -> pd.DataFrame:
     matches = names.map(lambda name: owners.get(_stem_parts(from_text(name)), []))
     if (several := matches.map(len) > 1).any():
         line = several.idxmax()
-        raise OccawareError(f"{path}, line {line}: {names[line]} could be {' or '.join(matches[line][:2])}")
+        raise OccawareError(f"{path}, line {line}: could name {' or '.join(matches[several].iloc[0][:2])}")
     found = matches[matches.map(len) == 1].str[0]
     return levels.loc[found.index].set_axis(found)
 

@@ -69,8 +69,8 @@ def _study(checkpoint: Checkpoint, clips: list[Clip], descriptors: Descriptors) 
     results.page.notes += [_OPTIMISTIC] * design.protocol.optimistic
     if size < PUBLISHED_SET_SIZE:
         results.page.notes.append(
-            f"Reduced to save time: the sweep scored the {len(connected_sets(size)):,} sets of up to {size} regions, "
-            f"not all 21,294 (model.max_set_size={PUBLISHED_SET_SIZE})."
+            f"Reduced to save time: the sweep scored the {len(connected_sets(size)):,} sets of up to "
+            f"{size} regions, not all 21,294 (model.max_set_size={PUBLISHED_SET_SIZE})."
         )
     return results
 

@@ -74,7 +74,7 @@ def _cover(image: Array, pose: Array, batch: Batch, occluder: Occluder) -> tuple
     grid = torch.tensor(to_chip(pose, pixels), dtype=torch.float32)
     placed = functional.grid_sample(layer, grid[None], padding_mode="border", align_corners=False)[0]
     # Past the chip, an arm or a scarf fades out.
-    placed = (placed * ((1.5 - grid.abs().amax(-1)) * 4).clamp(0, 1)).permute(1, 2, 0).numpy()
+    rgba = (placed * ((1.5 - grid.abs().amax(-1)) * 4).clamp(0, 1)).permute(1, 2, 0).numpy()
     covered, window = image.copy(), np.s_[low[1] : high[1], low[0] : high[0]]
-    covered[window] = (255 * placed[..., :3] + image[window] * (1 - placed[..., 3:])).clip(0, 255).round()
+    covered[window] = (255 * rgba[..., :3] + image[window] * (1 - rgba[..., 3:])).clip(0, 255).round()
     return covered, visible[0].numpy()

@@ -105,7 +105,7 @@ def _overlay_paths(job: Prediction, files: list[Path]) -> dict[Path, Path]:
             )
         if suffix not in (_OVERLAY_VIDEO if is_video(files[0]) else IMAGE_SUFFIXES):
             raise OccawareError(
-                f"--overlay {target}: a video's overlay is {', '.join(_OVERLAY_VIDEO)}, and a photo's an image"
+                f"--overlay {target}: use {', '.join(_OVERLAY_VIDEO)} for a video, .jpg for a photo"
             )
         return {files[0]: target}
     whole = [Path(os.path.abspath(file)) for file in files]
