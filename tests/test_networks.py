@@ -21,7 +21,7 @@ from occaware.faces.chips import CHIP_FACE
 from occaware.faces.landmarks import part_means
 from occaware.facs import DEFAULT_AUS, POINTS
 
-PUBLISHED = AUArchitecture("test_resnet", 0, False, 16, "visibility", False, False, False, False)
+PUBLISHED = AUArchitecture("test_resnet", 0, False, 16, "visibility", False, False, False)
 
 
 @pytest.fixture(scope="module")

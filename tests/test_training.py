@@ -1,6 +1,8 @@
 import errno
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -60,16 +62,13 @@ def dying(function, when):
 if point == "step":
     AUModule.loss = dying(AUModule.loss, lambda self, *_: self.global_step == 7)
 else:
-    os.replace = dying(os.replace, lambda _, target: str(target).endswith("last.ckpt") and os.path.exists(target))
+    os.replace = dying(os.replace, lambda _, to: str(to).endswith("last.ckpt") and os.path.exists(to))
 main()
 """
 
 
 @pytest.mark.parametrize("point", ["step", "checkpoint"])
 def test_a_killed_run_ends_as_an_unbroken_one(cli, trained, tmp_path, point):
-    import subprocess
-    import sys
-
     arguments = ["train", *TINY, "group_by=[subject]", f"run_dir={tmp_path}"]
     assert (
         subprocess.run([sys.executable, "-c", KILL_AT, point, *arguments], capture_output=True).returncode

@@ -4,7 +4,7 @@ defaults:
   - _self_
 
 optimizer: muon
-learning_rate: 4e-3
+learning_rate: 2e-3
 batch_size: 48
 epochs: 12
 validate_every: 4

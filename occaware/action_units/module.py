@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from occaware.action_units import metrics
 from occaware.action_units.calibration import Calibration
@@ -32,10 +31,8 @@ class AUModel(AUArchitecture):
     """The architecture, and what matters only while it trains."""
 
     pretrained: bool
-    face_parts: str
+    face_parts: str | None
     sigma_radius: float | None
-    part_dropout: float
-    distillation: float
 
 
 def observe_aus(network: AUNetwork, batch: Batch, occluder: Occluder) -> dict[str, Tensor]:
@@ -95,18 +92,10 @@ class AUModule(FaceModule[AUNetwork]):
     def loss(self, batch: Batch, occluder: Occluder) -> Tensor:
         batch, dice = mirror_half(batch), Dice(batch.dice)
         with torch.autocast(self.device.type, enabled=False):
-            clean = faces_of(batch)
-            images = relight(occlude(clean, occluder, batch.kinds, dice)[0].images, dice, (0.45,))
-        jitter = torch.stack([dice.around(0.05, 4) for _ in CROPS], 1)
-        keep = torch.stack([~dice.chance(self._model.part_dropout) for _ in CROPS], 1).float()
-        logits, _ = self.network(images, jitter, keep)
+            faces, _ = occlude(faces_of(batch), occluder, batch.kinds, dice)
+            images = relight(faces.images, dice, (0.45,))
+        logits, _ = self.network(images, torch.stack([dice.around(0.05, 4) for _ in CROPS], 1))
         loss: Tensor = self.criterion(logits, batch.targets[:, constant(self._columns, logits)])
-        if self._model.distillation:
-            with torch.no_grad():
-                taught = self.network(clean.images)[0].sigmoid()
-            loss = loss + self._model.distillation * functional.binary_cross_entropy_with_logits(
-                logits, taught
-            )
         return loss
 
     def observe(self, batch: Batch, occluder: Occluder) -> dict[str, Tensor]:

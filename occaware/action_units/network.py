@@ -24,7 +24,6 @@ class AUArchitecture:
     hidden: int
     gate: str
     share_eyes: bool
-    tell_scores: bool
     context: bool
     spatial_gates: bool
 
@@ -42,8 +41,8 @@ class AUNetwork(nn.Module):
     ) -> None:
         super().__init__()
         self.architecture, self.aus = architecture, aus
-        self.source = source.requires_grad_(False).eval()
-        self._frozen: list[nn.Module] = [self.source]
+        self.use_source(source)
+        self._frozen: list[nn.Module] = []
         self.parts, self.normalise = Parts(), Normalise()
         self.crops = CROPS if architecture.context else PARTS
         self.branches = nn.ModuleDict()
@@ -54,7 +53,7 @@ class AUNetwork(nn.Module):
                 )
         with torch.no_grad():
             maps = self.eval()._feature_maps(torch.zeros(1, 3, 8, 8), torch.zeros(1, len(CROPS), 4))
-        features = sum(self._pooled(m).shape[1] for m in maps) + len(PARTS) * architecture.tell_scores
+        features = sum(self._pooled(m).shape[1] for m in maps)
         self.hidden = nn.Sequential(nn.Linear(features, architecture.hidden), nn.ReLU(), nn.Dropout(0.1))
         self.output = nn.Linear(architecture.hidden, len(aus))
         self.register_buffer("sigma_radius", torch.tensor(0.05))
@@ -63,16 +62,17 @@ class AUNetwork(nn.Module):
         self.register_buffer("mirror", mirror, persistent=False)
         self.train()
 
-    def forward(
-        self, images: Tensor, jitter: Tensor | None = None, keep: Tensor | None = None
-    ) -> tuple[Tensor, Landmarks]:
+    def use_source(self, source: LandmarkSource) -> None:
+        self.source = source.requires_grad_(False).eval()
+
+    def forward(self, images: Tensor, jitter: Tensor | None = None) -> tuple[Tensor, Landmarks]:
         """(n, 3, side, side) RGB chips from 0 to 1, to (n, AUs) logits and the landmarks found.
 
-        In training, `jitter` (n, crops, 4) moves the boxes and `keep` (n, crops) drops parts.
+        In training, `jitter` (n, crops, 4) moves the boxes.
         """
         with torch.no_grad():
             found = self.source(images)
-        return self.classify(images, found, jitter, keep), found
+        return self.classify(images, found, jitter), found
 
     def landmark_scores(self, found: Landmarks) -> Tensor:
         if self.architecture.gate == "sigma":
@@ -81,9 +81,7 @@ class AUNetwork(nn.Module):
             return found.visibility_logits.sigmoid()
         return torch.ones_like(found.sigma)
 
-    def classify(
-        self, images: Tensor, found: Landmarks, jitter: Tensor | None = None, keep: Tensor | None = None
-    ) -> Tensor:
+    def classify(self, images: Tensor, found: Landmarks, jitter: Tensor | None = None) -> Tensor:
         with torch.autocast(images.device.type, enabled=False):
             scores = self.landmark_scores(found)
             gates = self.parts.part_scores(scores)
@@ -96,9 +94,7 @@ class AUNetwork(nn.Module):
                 pooled = self._pooled(maps[i] * gate)
             else:
                 pooled = self._pooled(maps[i]) * gates[:, i, None]
-            features.append(pooled if keep is None else pooled * keep[:, i, None])
-        if self.architecture.tell_scores:
-            features.append(gates if keep is None else gates * keep[:, : len(PARTS)])
+            features.append(pooled)
         logits: Tensor = self.output(self.hidden(torch.cat(features, 1)))
         return logits.float()
 
@@ -135,7 +131,7 @@ class AUNetwork(nn.Module):
 
     def train(self, mode: bool = True) -> Self:
         super().train(mode)
-        for module in self._frozen:
+        for module in (self.source, *self._frozen):
             module.eval()
         return self
 

@@ -62,7 +62,8 @@ def read_clip_manifest(path: Path) -> list[Clip]:
     if (wrong := ~expressions.isin(EXPRESSIONS)).any():
         line = wrong.idxmax()
         raise OccawareError(
-            f"{path}, line {line}: expression is '{expressions[wrong].iloc[0]}', not one of {', '.join(EXPRESSIONS)}"
+            f"{path}, line {line}: expression is '{expressions[wrong].iloc[0]}', "
+            f"not one of {', '.join(EXPRESSIONS)}"
         )
     if (repeated := names.duplicated()).any():
         raise OccawareError(f"{path}, line {repeated.idxmax()}: {names[repeated].iloc[0]} is listed twice")

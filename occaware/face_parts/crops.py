@@ -54,8 +54,12 @@ class Parts(nn.Module):
 def box_grid(box: Tensor, size: tuple[int, int]) -> Tensor:
     """(n, height, width, 2) centres of a box's cells. A negative half width mirrors it."""
     down, across = ((torch.arange(n, device=box.device) * 2 + 1) / n - 1 for n in size)
-    cells = torch.stack(torch.meshgrid(across, down, indexing="xy"), -1)
-    return box[:, None, None, :2] + box[:, None, None, 2:] * cells
+    x, y = box[:, :1] + box[:, 2:3] * across, box[:, 1:2] + box[:, 3:] * down
+    # As a matrix product: broadcasting over an axis of length 2 costs as much as the cropping.
+    rows = torch.stack([torch.ones_like(y), y], -1)
+    columns = torch.stack([x, torch.zeros_like(x), torch.zeros_like(x), torch.ones_like(x)], 1)
+    with torch.autocast(box.device.type, enabled=False):
+        return (rows @ columns.unflatten(1, (2, 2)).mT.flatten(2)).unflatten(2, (size[1], 2))
 
 
 def crop(images: Tensor, box: Tensor, size: tuple[int, int]) -> Tensor:
@@ -64,6 +68,7 @@ def crop(images: Tensor, box: Tensor, size: tuple[int, int]) -> Tensor:
 
 def score_map(points: Tensor, scores: Tensor, box: Tensor, size: tuple[int, int]) -> Tensor:
     """(n, 1, height, width): landmark scores spread over a box's cells."""
-    offsets = box_grid(box, size).flatten(1, 2)[:, :, None] - points[:, None]
-    nearness = (offsets.square().sum(-1) / (-2 * _VISIBILITY_REACH**2)).softmax(-1)
-    return (nearness * scores[:, None]).sum(-1).view(-1, 1, *size)
+    with torch.autocast(box.device.type, enabled=False):
+        # Minus half the squared distance, less a term per cell that the softmax ignores.
+        closeness = box_grid(box, size).flatten(1, 2) @ points.mT - points.square().sum(-1)[:, None] / 2
+        return ((closeness / _VISIBILITY_REACH**2).softmax(-1) @ scores[..., None]).view(-1, 1, *size)

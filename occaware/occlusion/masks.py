@@ -71,7 +71,7 @@ def _lighting(canvas: Canvas, rng: np.random.Generator, cover: Array, style: str
     if style in ("folded", "cloth"):
         height -= rng.uniform(0, 0.5) * np.abs(x - rng.normal(0, 0.03))
     down, across = np.gradient(height * canvas.size / 2)
-    light: Array = 1 + rng.uniform(-0.3, 0.3) * across + rng.uniform(0, 0.35) * down
+    light = np.asarray(1 + rng.uniform(-0.3, 0.3) * across + rng.uniform(0, 0.35) * down)
     if style == "surgical" or rng.random() < 0.3:
         bow = (y - 0.7) * (1 + rng.uniform(0, 1.2) * x**2) + rng.uniform(-0.25, 0.15) * x**2
         pleat = (bow / rng.uniform(0.12, 0.3) + rng.random() + 0.06 * noise(rng, canvas.size, 5)) % 1

@@ -10,15 +10,16 @@ from pytorch_lightning.loggers import Logger
 
 from occaware.action_units.module import AUModule
 from occaware.action_units.network import AUArchitecture, AUNetwork, load_au_network
-from occaware.checkpoint import load_checkpoint
+from occaware.checkpoint import checkpoint_path, load_checkpoint
 from occaware.data.sources import load_training_faces
 from occaware.data.store import FaceSet
 from occaware.errors import OccawareError
 from occaware.evaluation.figures import history_block
 from occaware.evaluation.results import Results
-from occaware.face_parts.loading import load_face_parts, trained_source
+from occaware.face_parts.loading import FACE_ALIGNMENT, load_face_parts, trained_source
 from occaware.face_parts.module import FacePartModule
 from occaware.face_parts.network import FacePartArchitecture, FacePartNetwork
+from occaware.storage import digest
 from occaware.training.module import Course
 from occaware.training.trainer import fit
 from occaware.workflows.jobs import AUJob, FacePartJob
@@ -28,6 +29,7 @@ from occaware.workflows.running import run_job
 from occaware.workflows.scoring import Exam, score_checkpoint
 
 T = TypeVar("T")
+_SHIPPED_PARTS = "face_parts"
 
 
 def train_network(job: AUJob | FacePartJob) -> Path:
@@ -45,9 +47,14 @@ def train_network(job: AUJob | FacePartJob) -> Path:
             aus, model = _learnable_aus(faces), job.model
             if start:
                 network = load_au_network(start).with_aus(aus)
+                if model.face_parts:
+                    network.use_source(trained_source(model.face_parts))
             else:
                 network = AUNetwork(
-                    _narrowed(model, AUArchitecture), aus, trained_source(model.face_parts), model.pretrained
+                    _narrowed(model, AUArchitecture),
+                    aus,
+                    trained_source(model.face_parts or _SHIPPED_PARTS),
+                    model.pretrained,
                 )
             module = AUModule(network, course, model)
         else:
@@ -63,7 +70,13 @@ def train_network(job: AUJob | FacePartJob) -> Path:
         results.page.blocks.append(history_block(history))
         return results
 
-    return run_job(job, [faces.fingerprint()], work)
+    borrowed = (
+        [job.init_from, job.model.face_parts or _SHIPPED_PARTS] if isinstance(job, AUJob) else [job.init_from]
+    )
+    weights = [
+        digest(checkpoint_path(name).read_bytes()) for name in borrowed if name and name != FACE_ALIGNMENT
+    ]
+    return run_job(job, [faces.fingerprint(), weights], work)
 
 
 def _narrowed(settings: Any, kind: type[T]) -> T:

@@ -1,0 +1,1 @@
+"""Speed and accuracy measurements. See docs/performance.md and docs/results.md."""

@@ -1,0 +1,137 @@
+"""The input path and a training step, beside a plain per-sample Dataset. Uses CUDA when present."""
+
+from itertools import cycle
+
+import numpy as np
+import torch
+from hydra import compose, initialize_config_dir
+from torch.utils.data import DataLoader, Dataset
+
+from benchmarks.measuring import seconds
+from occaware.action_units.module import AUModule
+from occaware.action_units.network import AUNetwork
+from occaware.cli.configured import CONF, typed
+from occaware.data.augmentation import faces_of, mirror_half, occlude, relight, to_images
+from occaware.data.batches import Batches, training_plans
+from occaware.data.manifest import read_manifest
+from occaware.data.preparation import prepare
+from occaware.face_parts.boxes import CROP_SIZES
+from occaware.face_parts.crops import crop
+from occaware.face_parts.loading import trained_source
+from occaware.faces.chips import cut_chip, pose_from_landmarks, to_chip
+from occaware.faces.landmarks import COLUMNS
+from occaware.facs import PARTS
+from occaware.media.images import read_image
+from occaware.occlusion.dice import Dice, roll
+from occaware.training.module import Course
+from occaware.workflows.jobs import AUJob
+from occaware.workflows.running import set_up_libraries
+
+
+@torch.no_grad()
+def part_crops(network, images):
+    boxes = network.parts.boxes(network.source(images).points)
+    return [crop(images, boxes[:, i], CROP_SIZES[part]) for i, part in enumerate(PARTS)]
+
+
+class PlainDataset(Dataset):
+    """The same work, one face at a time, from the image files."""
+
+    def __init__(self, manifest, network, occluder):
+        self.files = [manifest.root / name for name in manifest.table["image"]]
+        self.points = manifest.table[COLUMNS].to_numpy().reshape(-1, 2, 70).swapaxes(1, 2)
+        self.network, self.occluder = network, occluder
+
+    def __len__(self):
+        return len(self.files)
+
+    def __getitem__(self, row):
+        pose, dice = pose_from_landmarks(self.points[row]), Dice(roll(np.array([row]), 0))
+        image = to_images(torch.from_numpy(cut_chip(read_image(self.files[row]), pose))[None])
+        points = torch.tensor(to_chip(pose, self.points[row]))[None].float()
+        image = self.occluder(image, points, torch.tensor([row % 4]), dice).images
+        return [part[0] for part in part_crops(self.network, relight(image, dice, (0.45,) * (row % 8 == 0)))]
+
+
+def run(material, scratch, peer):
+    set_up_libraries()
+    cuda = torch.cuda.is_available()
+    device, size, steps = (torch.device("cuda"), 1024, 10) if cuda else (torch.device("cpu"), 32, 8)
+    with initialize_config_dir(str(CONF), version_base="1.3"):
+        job = typed(AUJob, compose("train", ["name=benchmark"]))
+    manifest = read_manifest(material / "data/faces/manifest.csv")
+    faces = prepare(manifest, manifest.aus, "yunet", 1)
+    job.recipe.frozen_stages = 0
+    network = AUNetwork(job.model, faces.aus, trained_source("face_parts"))
+    module = AUModule(network, Course(faces, job.occlusion, job.recipe, 0, {}), job.model)
+    on_cpu = AUNetwork(job.model, faces.aus, trained_source("face_parts")).to(
+        memory_format=torch.channels_last
+    )
+    plain = cycle_without_storing(
+        DataLoader(
+            PlainDataset(manifest, on_cpu, job.occlusion.training_occluder()),
+            size,
+            num_workers=12 * cuda,
+            drop_last=True,
+        )
+    )
+    module.to(device).to(memory_format=torch.channels_last)
+    occluder, optimizer = (
+        job.occlusion.training_occluder().to(device),
+        job.recipe.create_optimizer(network.parameters()),
+    )
+    plans = [
+        p
+        for epoch in range(9)
+        for p in training_plans(module.training_rows, job.occlusion.train, size, 0, epoch)
+    ]
+    batches = (batch.to(device) for batch in cycle_without_storing(Batches(faces, plans).loader(device)))
+
+    def input_path():
+        batch = mirror_half(next(batches))
+        dice = Dice(batch.dice)
+        return part_crops(
+            network, relight(occlude(faces_of(batch), occluder, batch.kinds, dice)[0].images, dice, (0.45,))
+        )
+
+    def bare_loss(crops):
+        maps = [
+            network.branches[p](network.normalise(c.to(device)))[0] for p, c in zip(PARTS, crops, strict=True)
+        ]
+        return network.output(network.hidden(torch.cat([m.mean((2, 3)) for m in maps], 1))).square().mean()
+
+    def step(loss):
+        with torch.autocast(device.type, torch.bfloat16, enabled=cuda):
+            value = loss()
+        value.backward()
+        optimizer.step()
+        optimizer.zero_grad()
+
+    def rate(work):
+        def several():
+            for _ in range(steps):
+                work()
+            if cuda:
+                torch.cuda.synchronize()
+
+        return size * steps / seconds(several, repeats=2)
+
+    ready = cycle([input_path()])
+    rates = {
+        "input path": rate(input_path),
+        "plain Dataset": rate(lambda: next(plain)),
+        "whole step": rate(lambda: step(lambda: module.loss(next(batches), occluder))),
+        "bare network": rate(lambda: step(lambda: bare_loss(next(ready)))),
+        "plain loop": rate(lambda: step(lambda: bare_loss(next(plain)))),
+    }
+    print(
+        f"Four ResNet18s on {device.type}, batch {size}, faces a second:",
+        {k: round(v) for k, v in rates.items()},
+    )
+    print(f"input path / plain Dataset: {rates['input path'] / rates['plain Dataset']:.2f}")
+    print(f"time of a whole step / of the bare network: {rates['bare network'] / rates['whole step']:.2f}")
+
+
+def cycle_without_storing(loader):
+    while True:
+        yield from loader

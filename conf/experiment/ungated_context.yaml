@@ -1,0 +1,8 @@
+# @package _global_
+# The shipped design with every gate forced to 1: what is left without awareness.
+defaults:
+  - gated_context
+  - _self_
+
+model:
+  gate: none
