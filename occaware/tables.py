@@ -95,6 +95,7 @@ def _find_header(file: TextIO, path: Path, keys: Collection[str]) -> tuple[int, 
 
 
 def _clean(chunk: pd.DataFrame, numbers: list[str], path: Path) -> pd.DataFrame:
+    _require_one_decimal_mark(chunk[numbers], path)
     columns: dict[str, Any] = {}
     for name in chunk.columns:
         column = chunk[name]
@@ -103,6 +104,22 @@ def _clean(chunk: pd.DataFrame, numbers: list[str], path: Path) -> pd.DataFrame:
         elif not name.startswith("_unnamed_"):
             columns[name] = _stripped(column)
     return pd.DataFrame(columns).dropna(how="all")
+
+
+def _require_one_decimal_mark(numbers: pd.DataFrame, path: Path) -> None:
+    """1,200 may be 1.2 or 1200, and so may 1.200 in a table that has decimal commas."""
+    text = numbers.select_dtypes(exclude=["number", "bool"])
+    cells = pd.Series(text.astype("str").stack()).dropna().astype("str")
+    if len(commas := cells[cells.str.fullmatch(r"\s*-?[\d.]+,\d+\s*")]):
+        points = cells.str.contains(r"\d\.\d").any() or (numbers.select_dtypes("number") % 1 > 0).any(
+            axis=None
+        )
+        if points or commas.str.fullmatch(r"\s*-?[1-9]\d{0,2},\d{3}\s*").all():
+            line, name = commas.index[0]
+            raise OccawareError(
+                f"{path}, line {line}: {name} is '{commas.iloc[0]}', but the table's decimal mark is "
+                "unclear; use one mark, and no thousands separators"
+            )
 
 
 def _stripped(column: pd.Series) -> pd.Series:

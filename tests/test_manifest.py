@@ -56,6 +56,8 @@ def test_a_workbook_gives_the_same(tmp_path):
         (CLEAN.replace("AU12", "box_x"), "not box_y"),
         (CLEAN + "a,b,test,0,0,1,1\n", "broken table"),
         ("image,AU01\n", "no rows"),
+        ("image;frame\na.mp4;1,200\n", "line 2: frame is '1,200'.*thousands"),
+        ("image;AU01;frame\na.mp4;1,0;1.200\n", "decimal mark"),
     ],
 )
 def test_mistakes_are_named(tmp_path, text, message):

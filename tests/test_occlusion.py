@@ -84,7 +84,7 @@ def test_occlude_writes_a_data_set_that_keeps_its_splits(cli, tmp_path):
     clean, masked = (
         np.asarray(Image.open(tmp_path / "out" / pair["image"][k]), float) for k in ("none", "mask")
     )
-    assert np.abs(clean - masked)[:40].max() < 12 and np.abs(clean - masked)[120:160, 90:120].mean() > 10
+    assert np.abs(clean - masked)[:40].mean() < 1 and np.abs(clean - masked)[120:160, 90:120].mean() > 10
     assert pd.Series(pair["visible_62"]).to_dict() | {"hand": 0} == {
         "none": 1,
         "sunglasses": 1,

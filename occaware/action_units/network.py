@@ -86,7 +86,7 @@ class AUNetwork(nn.Module):
             scores = self.landmark_scores(found)
             gates = self.parts.part_scores(scores)
             boxes = self.parts.boxes(found.points) * self.mirror
-            boxes = boxes if jitter is None else boxes + jitter * boxes[..., [2, 3, 2, 3]]
+            boxes = boxes if jitter is None else boxes + jitter * boxes[..., 2:].repeat(1, 1, 2)
         maps, features = self._feature_maps(images, boxes), []
         for i, name in enumerate(self.crops):
             if name == "context" or self.architecture.spatial_gates:

@@ -20,7 +20,7 @@ _MAX_JUMP = 0.7  # half chips, between two frames
 _MAX_RETURN = 1.6  # half chips, between where a face vanished and where it came back
 _TOLERANCE = 0.15  # a chip that is further off than this is cut again
 
-Finder = Callable[[Array, Array], tuple[Array, Array]]
+Finder = Callable[[Array, Array], Array]
 
 
 @dataclass(eq=False)
@@ -104,7 +104,7 @@ class Tracker:
     def _detect(self, image: Array, seconds: float) -> list[Track]:
         """Gives each face that no track follows to the nearest lost track, or to a new one."""
         known = np.array([t.pose for t in self._tracks if t.fitted], complex).reshape(-1, 2)
-        poses, _ = self._find(image, known)
+        poses = self._find(image, known)
         poses = poses[~same_face(poses[:, None], known).any(1)]
         lost = [t for t in self._tracks if not t.fitted]
         pairs = sorted(

@@ -129,14 +129,16 @@ _COMMANDS: dict[str, Callable[[DictConfig, list[str]], None]] = {
     "prepare": _prepare,
     "occlude": _occlude,
 }
+_RUNS = ("train", "evaluate")  # the commands that make run folders
 
 
 def _start(command: str, launcher: list[str], config: DictConfig) -> None:
     if missing := OmegaConf.missing_keys(config):
         raise OccawareError(f"{command} needs {min(missing)}=...")
-    from occaware.workflows.running import set_up_libraries
+    if command in _RUNS:
+        from occaware.workflows.running import set_up_libraries
 
-    set_up_libraries()
+        set_up_libraries()
     _COMMANDS[command](config, launcher)
 
 
@@ -155,7 +157,7 @@ def run(command: str, arguments: list[str], launcher: list[str]) -> None:
         hydra.main(str(CONF), command, "1.3")(task)()
     except (HydraException, OmegaConfBaseException, YAMLError) as error:
         raise OccawareError(_one_line(error)) from None
-    if sweep and sweep.is_dir() and command in ("train", "evaluate"):
+    if sweep and sweep.is_dir() and command in _RUNS:
         from occaware.workflows.compare import compare_runs
 
         compare_runs([sweep], sweep / "comparison.html")

@@ -136,7 +136,7 @@ def main(command: str | None = None) -> None:
 
         run(command, arguments, launcher)
     except (OccawareError, OSError) as error:
-        sys.exit(f"error: {error}")
+        sys.exit("error: " + " ".join(str(error).splitlines()))
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         sys.exit(INTERRUPTED)

@@ -17,11 +17,14 @@ YUNET_REPOSITORY = "opencv/face_detection_yunet"
 YUNET_FILE = "face_detection_yunet_2023mar.onnx"
 YUNET_SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 
+SURE = 0.85  # a face even if no landmarks fit it, as in a profile
+LIKELY = 0.72  # a face if landmarks fit it; below this, they must fit sharply
+
 
 @dataclass(frozen=True)
 class Detections:
     poses: Array  # (n, 2), as in `chips`
-    sure: Array  # (n,) bool: a face even if no landmarks can be fitted, as in a profile
+    scores: Array  # (n,), on YuNet's scale
 
 
 class Detector(Protocol):
@@ -44,7 +47,7 @@ class YuNet:
     _SMALL_FACE = 48  # pixels; once covered, a face this small is easily missed
     _MAX_SIDE = 1920  # the closer look
     _LARGEST_FACE = 300  # pixels; YuNet was not trained on larger ones
-    _FOUND, _SURE = 0.6, 0.85
+    _FOUND = 0.5
 
     def __init__(self) -> None:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
@@ -63,7 +66,7 @@ class YuNet:
             rows = np.vstack([rows, self._detect(image, closer)])
         rows = rows[list(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, -1].tolist(), 0, 0.3))]
         roll = np.arctan2(rows[:, 7] - rows[:, 5], rows[:, 6] - rows[:, 4]).clip(-0.7, 0.7)
-        return Detections(pose_from_box(rows[:, :4], roll), rows[:, -1] >= self._SURE)
+        return Detections(pose_from_box(rows[:, :4], roll), rows[:, -1])
 
     def _detect(self, image: Array, scale: float) -> Array:
         image = _shrunk(image, scale)
@@ -121,7 +124,7 @@ class Cascade:
         if side >= 32:
             found = self._cascade.detect_multi_scale(grey, 1.2, 1.3, (30, 30), (side, side), 3)
         boxes = [(f["c"] - margin, f["r"] - margin, f["width"], f["height"]) for f in found]
-        return Detections(pose_from_box(np.reshape(boxes, (-1, 4)) / scale), np.zeros(len(boxes), bool))
+        return Detections(pose_from_box(np.reshape(boxes, (-1, 4)) / scale), np.full(len(boxes), LIKELY))
 
 
 class WholeImage:
@@ -133,7 +136,7 @@ class WholeImage:
         height, width = image.shape[:2]
         sides = min(height, width) * np.array([0.9, 0.6, 0.4])
         boxes = np.column_stack([(width - sides) / 2, (height - 1.1 * sides) / 2, sides, sides])
-        return Detections(pose_from_box(boxes), np.ones(len(boxes), bool))
+        return Detections(pose_from_box(boxes), np.full(len(boxes), SURE))
 
 
 DETECTORS: dict[str, type[YuNet | Cascade | WholeImage]] = {

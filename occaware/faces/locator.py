@@ -11,7 +11,7 @@ import onnxruntime
 
 from occaware.errors import MediaError, OccawareError, first_line
 from occaware.faces.chips import cut_chip, pose_distance, pose_from_landmarks, to_image
-from occaware.faces.detection import Detections, Detector, create_detector
+from occaware.faces.detection import LIKELY, SURE, Detections, Detector, create_detector
 from occaware.facs import Array
 from occaware.storage import WEIGHTS
 
@@ -20,6 +20,7 @@ SAME_FACE = 0.55  # distance between chip centres, in half chips, under which tw
 _BATCH = 4  # larger batches fall out of the CPU's cache
 _SETTLED = 0.08
 _MAX_PASSES = 4
+_SHARP_POINTS, _SHARP_SIGMA = 15, 0.019  # a covered face has this many sure points; a face-like print has not
 _RIVAL_SIZE = 0.7  # a second face this large could be the one that is meant
 
 Outputs = dict[str, Array]
@@ -111,7 +112,7 @@ class Locator:
     def main_face(self, image: Array, pose: Array | None = None) -> Outputs:
         """The outputs for the face at this rough pose, or for the image's one prominent face."""
         if pose is None:
-            poses, _ = self.find(image)
+            poses = self.find(image)
             if not len(poses):
                 raise MediaError("no face found")
             sizes = np.abs(poses[:, 1])
@@ -123,19 +124,22 @@ class Locator:
             raise MediaError("no face found that landmarks fit")
         return found
 
-    def find(self, image: Array, known: Array | None = None) -> tuple[Array, Array]:
-        """Poses of the faces that are not among `known`, and whether landmarks fit each."""
+    def find(self, image: Array, known: Array | None = None) -> Array:
+        """Poses of the faces that are not among `known`."""
         found = self._detect(image)
-        rough, sure = found.poses, found.sure
+        rough, scores = found.poses, found.scores
         if known is not None and len(known):
             new = ~same_face(rough[:, None], known[None]).any(1) & (not self._single_face)
-            rough, sure = rough[new], sure[new]
+            rough, scores = rough[new], scores[new]
         if not len(rough):
-            return rough, sure
+            return rough
         outputs = self.model.settle(image, rough)
         fitted = outputs["confidence"] >= MIN_CONFIDENCE
         poses = np.where(fitted[:, None], pose_from_landmarks(outputs["landmarks"]), rough)
-        order = np.lexsort((outputs["sigma"].mean(1) / np.abs(poses[:, 1]), ~fitted))
-        kept = distinct(poses, order[(fitted | sure)[order]])
+        sigma = np.sort(outputs["sigma"]) / np.abs(poses[:, 1:])
+        sharp = sigma[:, :_SHARP_POINTS].mean(1) < _SHARP_SIGMA
+        is_face = (scores >= SURE) | fitted & ((scores >= LIKELY) | sharp)
+        order = np.lexsort((sigma.mean(1), ~fitted))
+        kept = distinct(poses, order[is_face[order]])
         kept = kept[:1] if self._single_face else kept
-        return poses[kept], fitted[kept]
+        return np.asarray(poses[kept])

@@ -11,6 +11,7 @@ from occaware.errors import MediaError, first_line
 from occaware.facs import Array
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".avif"}
+IMAGE_SUFFIXES |= {".heic", ".heif"}  # unreadable, but a folder's phone photos must not vanish unsaid
 MAX_PIXELS = 100_000_000
 
 
@@ -34,7 +35,7 @@ def read_image(path: Path, mode: str = "RGB") -> Array:
     except Image.DecompressionBombError:
         raise MediaError(f"{path}: is past the limit of {MAX_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
-        raise MediaError(f"{path}: is not an image") from None
+        raise MediaError(f"{path}: is not an image in a format that can be read") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise MediaError(f"{path}: cannot be read ({first_line(error)})") from None
 

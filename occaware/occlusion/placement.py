@@ -102,16 +102,21 @@ class Occluder(nn.Module):
         covered = torch.addcmul(layer[:, :3], images, (1 - alpha) * (1 - shadow))
         return Occluded(covered.clamp_(0, 1), alpha, visible)
 
-    def layer(self, images: Tensor, landmarks: Tensor, kinds: Tensor, dice: Dice) -> Tensor:
-        """(n, 4, size, size): each face's occluder, placed and lit, with premultiplied alpha."""
-        size = images.shape[-1]
+    def layer(
+        self, images: Tensor, landmarks: Tensor, kinds: Tensor, dice: Dice, reach: float = 1.0
+    ) -> Tensor:
+        """(n, 4, size, size): each face's occluder, placed and lit, with premultiplied alpha.
+
+        It spans `reach` times the images, at their resolution.
+        """
+        size = round(images.shape[-1] * reach)
         templates = self.bank[self.first[kinds] + dice.below(self.count[kinds])].float()
         warp = self._warp(landmarks, self.placement[kinds], dice)
-        grid = (_monomials(_centres(size, images.device)) @ warp).view(-1, size, size, 2)
+        grid = (_monomials(reach * _centres(size, images.device)) @ warp).view(-1, size, size, 2)
         # The border repeats, which gives a hand its forearm.
         layer = functional.grid_sample(templates, grid, padding_mode="border", align_corners=False)
         colour, slope = self._light(images, landmarks, templates, kinds, dice)
-        across = torch.linspace(-1, 1, size, device=images.device)
+        across = torch.linspace(-reach, reach, size, device=images.device)
         layer[:, :3] *= (colour[..., None] * (1 + slope[:, None, None] * across))[:, :, None] / 255
         layer[:, 3:] /= 255
         return layer

@@ -26,6 +26,7 @@ from occaware.progress import track
 from occaware.tables import write_csv
 
 _PREVIEW_FACES = 8
+_REACH = 1.6  # chips
 
 
 def occlude_data(data: DataSettings, occlusion: OcclusionSettings, output: Path) -> None:
@@ -65,16 +66,16 @@ def occlude_data(data: DataSettings, occlusion: OcclusionSettings, output: Path)
 
 def _cover(image: Array, pose: Array, batch: Batch, occluder: Occluder) -> tuple[Array, Array]:
     """Carries the chip's occluder over to the whole picture; also gives landmark visibility."""
-    layer = occluder.layer(to_images(batch.chips), batch.landmarks, batch.kinds, Dice(batch.dice))
-    visible = torch.where(sample_at(layer[:, 3:], batch.landmarks)[:, 0] < 0.5, batch.visible, 0)
-    reach = 2.2 * abs(pose[1])
+    layer = occluder.layer(to_images(batch.chips), batch.landmarks, batch.kinds, Dice(batch.dice), _REACH)
+    visible = torch.where(sample_at(layer[:, 3:], batch.landmarks / _REACH)[:, 0] < 0.5, batch.visible, 0)
+    reach = 1.42 * _REACH * abs(pose[1])
     low = np.maximum(0, np.array([pose[0].real, pose[0].imag]) - reach).astype(int)
     high = np.minimum(image.shape[1::-1], low + 2 * reach).astype(int)
     pixels = np.stack(np.meshgrid(np.arange(low[0], high[0]), np.arange(low[1], high[1])), -1)
-    grid = torch.tensor(to_chip(pose, pixels), dtype=torch.float32)
-    placed = functional.grid_sample(layer, grid[None], padding_mode="border", align_corners=False)[0]
-    # Past the chip, an arm or a scarf fades out.
-    rgba = (placed * ((1.5 - grid.abs().amax(-1)) * 4).clamp(0, 1)).permute(1, 2, 0).numpy()
+    grid = torch.tensor(to_chip(pose, pixels) / _REACH, dtype=torch.float32)
+    placed = functional.grid_sample(layer, grid[None], align_corners=False)[0]
+    # Towards its edge, an arm or a scarf fades out.
+    rgba = (placed * ((1 - grid.abs().amax(-1)) * 8).clamp(0, 1)).permute(1, 2, 0).numpy()
     covered, window = image.copy(), np.s_[low[1] : high[1], low[0] : high[0]]
     covered[window] = (255 * rgba[..., :3] + image[window] * (1 - rgba[..., 3:])).clip(0, 255).round()
     return covered, visible[0].numpy()
