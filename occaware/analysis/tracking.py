@@ -86,7 +86,8 @@ class Tracker:
         outputs = self._model.settle(image, expected, _TOLERANCE)
         poses = pose_from_landmarks(outputs["landmarks"])
         jump = pose_distance(poses, expected)
-        fits = (outputs["confidence"] >= MIN_CONFIDENCE) & (jump < _MAX_JUMP)
+        just_detected = np.array([t.vouched and t.seen == seconds for t in tracks])
+        fits = (outputs["confidence"] >= MIN_CONFIDENCE) & ((jump < _MAX_JUMP) | just_detected)
         if others := [t.pose for t in self._tracks if t.fitted and t not in tracks]:
             fits &= ~same_face(poses[:, None], np.array(others)).any(1)
         # When two tracks land on one face, as behind a passer-by, the one that expected it keeps it.

@@ -21,11 +21,11 @@ _BOX_SIDE, _BOX_CENTRE = 1.8, 0.27
 
 
 def _complex(points: Array) -> Array:
-    return np.asarray(points[..., 0] + 1j * points[..., 1])
+    return np.ascontiguousarray(points, float).view(complex)[..., 0]
 
 
 def _points(values: Array) -> Array:
-    return np.stack([values.real, values.imag], -1)
+    return np.ascontiguousarray(values[..., None], complex).view(float)
 
 
 def fit_pose(points: Array, chip_points: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from occaware.errors import OccawareError, require_choice
-from occaware.faces.chips import pose_from_box
+from occaware.faces.chips import CHIP_FACE, fit_pose, pose_distance, pose_from_box
 from occaware.facs import Array
 from occaware.media.opencv import cv2
 
@@ -48,6 +48,7 @@ class YuNet:
     _MAX_SIDE = 1920  # the closer look
     _LARGEST_FACE = 300  # pixels; YuNet was not trained on larger ones
     _FOUND = 0.5
+    _POINTS = (68, 69, 30, 48, 54)
 
     def __init__(self) -> None:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
@@ -61,12 +62,17 @@ class YuNet:
         while short_side * scale > self._LARGEST_FACE:  # for close-ups
             scale /= 4
             rows = np.vstack([rows, self._detect(image, scale)])
-        closer = min(1.0, self._MAX_SIDE / long_side)
+        closer = min(1.0, 2 * first, self._MAX_SIDE / long_side)
         if closer > 1.25 * first and (not len(rows) or rows[:, 2:4].mean(1).min() * first < self._SMALL_FACE):
             rows = np.vstack([rows, self._detect(image, closer)])
         rows = rows[list(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, -1].tolist(), 0, 0.3))]
         roll = np.arctan2(rows[:, 7] - rows[:, 5], rows[:, 6] - rows[:, 4]).clip(-0.7, 0.7)
-        return Detections(pose_from_box(rows[:, :4], roll), rows[:, -1])
+        boxed = pose_from_box(rows[:, :4], roll)
+        pointed = fit_pose(rows[:, 4:14].reshape(-1, 5, 2), CHIP_FACE[list(self._POINTS)])
+        # Its five points place a frontal face better than its box does, but collapse in a profile.
+        return Detections(
+            np.where(pose_distance(pointed, boxed)[:, None] < 0.35, pointed, boxed), rows[:, -1]
+        )
 
     def _detect(self, image: Array, scale: float) -> Array:
         image = _shrunk(image, scale)

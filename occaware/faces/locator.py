@@ -17,8 +17,8 @@ from occaware.storage import WEIGHTS
 
 MIN_CONFIDENCE = 0.5
 SAME_FACE = 0.55  # distance between chip centres, in half chips, under which two finds are one face
-_BATCH = 4  # larger batches fall out of the CPU's cache
-_SETTLED = 0.08
+_BATCH = 8  # larger batches fall out of the CPU's cache
+_SETTLED = 0.05
 _MAX_PASSES = 4
 _SHARP_POINTS, _SHARP_SIGMA = 15, 0.019  # a covered face has this many sure points; a face-like print has not
 _RIVAL_SIZE = 0.7  # a second face this large could be the one that is meant
@@ -50,7 +50,8 @@ class ChipModel:
 
     def __call__(self, image: Array, poses: Array) -> Outputs:
         """Outputs for one or more poses, with `landmarks` and `sigma` in the image's pixels."""
-        groups = [poses[start : start + _BATCH] for start in range(0, len(poses), _BATCH)]
+        count = 2 * -(-len(poses) // (2 * _BATCH))  # even, so that two cores finish together
+        groups = np.array_split(poses, count) if len(poses) > 1 else [poses]
         spread = self._pool.map if self._pool and len(groups) > 1 else map
         batches = list(spread(lambda some: self.run(np.stack([cut_chip(image, p) for p in some])), groups))
         outputs = {name: np.concatenate([batch[name] for batch in batches]) for name in self._names}
@@ -80,6 +81,8 @@ def same_face(a: Array, b: Array) -> Array:
 
 def distinct(poses: Array, order: Array) -> list[int]:
     """Indices, taken in this order, of poses that do not repeat an earlier one."""
+    if len(order) < 2:
+        return [int(index) for index in order]
     repeats = same_face(poses[:, None], poses[None])
     kept: list[int] = []
     for index in order:
@@ -133,6 +136,7 @@ class Locator:
             rough, scores = rough[new], scores[new]
         if not len(rough):
             return rough
+        # Sure faces are settled too, or their AUs would depend on the detector's box.
         outputs = self.model.settle(image, rough)
         fitted = outputs["confidence"] >= MIN_CONFIDENCE
         poses = np.where(fitted[:, None], pose_from_landmarks(outputs["landmarks"]), rough)

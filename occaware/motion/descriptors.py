@@ -10,8 +10,16 @@ import numpy as np
 
 from occaware.data.clips import Clip
 from occaware.errors import MediaError
-from occaware.faces.chips import CHIP_SIZE, cut_chip, fit_pose, pose_distance, pose_from_landmarks, to_chip
-from occaware.faces.landmarks import MEAN_FACE, inside
+from occaware.faces.chips import (
+    CHIP_FACE,
+    CHIP_SIZE,
+    cut_chip,
+    fit_pose,
+    pose_distance,
+    pose_from_landmarks,
+    to_chip,
+)
+from occaware.faces.landmarks import inside
 from occaware.faces.locator import MIN_CONFIDENCE, Locator
 from occaware.faces.regions import region_means
 from occaware.facs import Array
@@ -19,7 +27,7 @@ from occaware.media.opencv import cv2
 from occaware.motion.flow import optical_flow, rigid_mask, without_head_motion
 from occaware.motion.lmp import MotionPatterns, skin_mask
 from occaware.motion.settings import LMPSettings
-from occaware.occlusion.regions import HIDDEN_REGIONS, hidden_outline, paint_occlusion
+from occaware.occlusion.regions import HIDDEN_REGIONS, paint_occlusion
 from occaware.progress import track
 from occaware.storage import WEIGHTS, atomic_path, cache_folder, digest, file_stamp
 
@@ -87,13 +95,19 @@ def level_clip(clip: Clip, locator: Locator, settings: LMPSettings) -> LevelledC
     )
 
 
+def _unpainted(points: Array, occlusion: str) -> Array:
+    return np.asarray(
+        paint_occlusion(np.zeros((1, CHIP_SIZE, CHIP_SIZE), np.uint8), points, occlusion)[0] == 0
+    )
+
+
 def describe(clip: LevelledClip, occlusion: str, settings: LMPSettings) -> Array:
     """(25, 12) histograms, summed over the clip. The occlusion is painted before any flow is computed."""
     grey = paint_occlusion(
         np.stack([cv2.cvtColor(f, cv2.COLOR_RGB2GRAY) for f in clip.frames]), clip.points, occlusion
     )
     patterns = MotionPatterns(clip.points, grey.shape[1:], settings)
-    unpainted = paint_occlusion(np.zeros_like(grey[:1]), clip.points, occlusion)[0] == 0
+    unpainted = _unpainted(clip.points, occlusion)
     rigid, total = rigid_mask(clip.points, grey.shape[1:]), 0
     if (rigid & unpainted).sum() < rigid.sum() / 3:  # the upper face is hidden
         rigid = skin_mask(clip.points, grey.shape[1:])
@@ -108,12 +122,13 @@ def describe(clip: LevelledClip, occlusion: str, settings: LMPSettings) -> Array
 @cache
 def _expected_visibility() -> Array:
     """(occlusions, 25): what the face part model should see under each."""
-    rows = [np.ones(len(MEAN_FACE))]
-    for occlusion in OCCLUSIONS[1:]:
-        outline = hidden_outline(MEAN_FACE, occlusion)
-        depth = np.array([cv2.pointPolygonTest(outline, point.tolist(), True) for point in MEAN_FACE])
-        rows.append((0.5 - depth / 0.1).clip(0, 1))
-    return np.array([region_means(row) for row in rows])
+    points, rows = (CHIP_FACE + 1) * CHIP_SIZE / 2, []
+    x, y = points.astype(int).T
+    for occlusion in OCCLUSIONS:
+        # Blurred, then squared: a landmark on the paint's edge looks mostly visible.
+        seen = cv2.GaussianBlur(_unpainted(points, occlusion).astype(np.float32), (0, 0), 2)
+        rows.append(region_means(1 - (1 - seen[y, x]) ** 2))
+    return np.array(rows)
 
 
 def find_occlusion(visibility: Array) -> str:
