@@ -313,3 +313,8 @@ def test_a_cuda_step_never_waits_for_the_device(cli, tmp_path, monkeypatch):
 def test_mistakes_get_one_line_before_training(cli, tmp_path, arguments, message):
     error = cli("train", *TINY, *arguments, f"run_dir={tmp_path}")
     assert message in error and "\n" not in error and not (tmp_path / "last.ckpt").exists()
+
+
+def test_the_error_line_is_all_that_is_printed(tmp_path):
+    printed = finish("train", "data=manifest", "data.path=/no/where.csv", cwd=tmp_path)
+    assert printed == (1, "error: data.path: no such file or folder: /no/where.csv\n")

@@ -11,9 +11,10 @@ import hydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
+from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 from yaml import YAMLError
 
+from occaware.cli.exits import one_line_errors
 from occaware.cli.overrides import SWEEP_FLAGS, with_literal_paths
 from occaware.errors import OccawareError, first_line, require_choice
 
@@ -151,21 +152,29 @@ def run(command: str, arguments: list[str], launcher: list[str]) -> None:
     sys.argv = [launcher[0], *(["--multirun"] if sweep else []), *safe]
 
     def task(config: DictConfig) -> None:
-        _start(command, launcher, config)
+        with one_line_errors(), _config_errors():  # in here, or Hydra adds a line of its own
+            _start(command, launcher, config)
 
-    try:
+    with _config_errors():
         hydra.main(str(CONF), command, "1.3")(task)()
-    except (HydraException, OmegaConfBaseException, YAMLError) as error:
-        raise OccawareError(_one_line(error)) from None
     if sweep and sweep.is_dir() and command in _RUNS:
         from occaware.workflows.compare import compare_runs
 
         compare_runs([sweep], sweep / "comparison.html")
 
 
+@contextmanager
+def _config_errors() -> Iterator[None]:
+    try:
+        yield
+    except (HydraException, OmegaConfBaseException, YAMLError) as error:
+        raise OccawareError(_one_line(error)) from None
+
+
 def _one_line(error: Exception) -> str:
     if isinstance(error, OmegaConfBaseException):
-        return f"{error.full_key}: {first_line(error)}"
+        unknown = isinstance(error, ConfigKeyError)
+        return f"{error.full_key}: {'is no setting of this experiment' if unknown else first_line(error)}"
     text = " ".join(str(error).partition("Config search path")[0].partition("See https")[0].split())
     return text.partition("To append")[0].replace("Could not override", "unknown option") or first_line(
         error.__cause__ or error

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from occaware import __version__
+from occaware.cli.exits import one_line_errors
 from occaware.errors import OccawareError
 
 _CONFIGURED = {
@@ -13,7 +14,6 @@ _CONFIGURED = {
     "prepare": "align a data set's faces ahead of training: data=emotionet data.path=...",
     "occlude": "write an occluded copy of a data set: data=manifest data.path=... output=FOLDER",
 }
-INTERRUPTED = 130
 
 
 def _path(text: str) -> Path:
@@ -129,14 +129,9 @@ def main(command: str | None = None) -> None:
     launcher, arguments = sys.argv[:1], sys.argv[1:]
     if command is None and arguments and arguments[0] in _CONFIGURED:
         launcher, command, arguments = sys.argv[:2], arguments[0], arguments[1:]
-    try:
+    with one_line_errors():
         if command is None:
             sys.exit(_run(_parser().parse_args(arguments)))
         from occaware.cli.configured import run
 
         run(command, arguments, launcher)
-    except (OccawareError, OSError) as error:
-        sys.exit("error: " + " ".join(str(error).splitlines()))
-    except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
-        sys.exit(INTERRUPTED)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -57,9 +57,11 @@ def read_video(
     import av  # a run on photos alone does not pay for this import
     from av.video.reformatter import VideoReformatter
 
+    # Before 19, PyAV refuses a file whose title is not UTF-8; since then it has no such option.
+    lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
     number, seconds = -1, 0.0
     try:
-        with av.open(str(path.absolute()), options=_LOCAL_ONLY, metadata_errors="ignore") as container:
+        with av.open(str(path.absolute()), options=_LOCAL_ONLY, **lenient) as container:
             if not container.streams.video:
                 raise MediaError(f"{path}: has no video stream")
             stream = container.streams.video[0]
