@@ -38,7 +38,7 @@ def write_video(path, frames, times=None, rate=10, codec="libx264", rotation=0):
         stream = container.add_stream(
             codec, rate=rate, options={"crf": "12", "preset": "ultrafast", "bf": "0"}
         )
-        stream.height, stream.width = frames[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         stream.codec_context.time_base = tick = (
             Fraction(1, rate) if path.suffix == ".avi" else Fraction(1, 30_000)
         )

@@ -65,8 +65,8 @@ def read_video(
             if not container.streams.video:
                 raise MediaError(f"{path}: has no video stream")
             stream = container.streams.video[0]
-            check_size(path, stream.width, stream.height)
-            stream.thread_type = "AUTO"
+            check_size(path, stream.codec_context.width, stream.codec_context.height)
+            stream.codec_context.thread_type = "AUTO"
             converter = VideoReformatter()
             step = 1 / float(stream.average_rate or stream.guessed_rate or 25)
             shown_for, damaged = step, False
@@ -124,7 +124,8 @@ class VideoWriter:
         import av
 
         if self._last_tick < 0:  # H.264 needs even sides
-            self._stream.height, self._stream.width = (side + side % 2 for side in image.shape[:2])
+            codec = self._stream.codec_context
+            codec.height, codec.width = (side + side % 2 for side in image.shape[:2])
         frame = av.VideoFrame.from_ndarray(image, format="rgb24")
         self._last_tick = max(self._last_tick + 1, round(seconds / self._TICK))
         frame.pts, frame.time_base = self._last_tick, self._TICK
