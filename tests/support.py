@@ -35,9 +35,8 @@ def write_video(path, frames, times=None, rate=10, codec="libx264", rotation=0):
     frames = list(frames)
     times = np.arange(len(frames)) / float(rate) if times is None else times
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(
-            codec, rate=rate, options={"crf": "12", "preset": "ultrafast", "bf": "0"}
-        )
+        options = {"crf": "12", "preset": "ultrafast", "bf": "0"} if codec == "libx264" else {}
+        stream = container.add_stream(codec, rate=rate, options=options)
         stream.codec_context.height, stream.codec_context.width = frames[0].shape[:2]
         stream.codec_context.time_base = tick = (
             Fraction(1, rate) if path.suffix == ".avi" else Fraction(1, 30_000)
