@@ -34,7 +34,7 @@ def run(material, scratch, peer):
     data = material / "data"
     occluded_faces(data, scratch)
     london(data)
-    profiles = Analyzer(detector="none").analyze(sorted(data.glob("faces/profiles/*[13579].jpg")))
+    profiles = Analyzer(detector="none").analyze(sorted(data.glob("faces/profiles/*[79].jpg")))
     print(
         f"held-out profiles with any answer: {profiles.filter(like='_present').notna().any(axis=1).mean():.3f}"
     )

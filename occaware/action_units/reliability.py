@@ -9,7 +9,8 @@ from occaware.facs import Array, parts_needed
 
 MIN_RELIABILITY = 0.6  # below this, `_present` is left empty
 _EYE_DISTANCE_PIXELS = (12, 26)  # from useless to enough
-_YAW_DEGREES = (40, 55)  # from enough to useless
+_YAW_DEGREES = (33, 48)  # from enough to useless; landmarks understate a strong turn
+_CONFIDENCE = (0.75, 0.99)
 
 
 def evidence(visibility: Array, header: dict[str, Any]) -> Array:
@@ -25,7 +26,8 @@ def evidence(visibility: Array, header: dict[str, Any]) -> Array:
     return np.stack([by_parts[parts_needed(au)] for au in header["aus"]], -1)
 
 
-def view_quality(points: Array) -> Array:
+def view_quality(points: Array, confidence: Array) -> Array:
     """(n, 70, 2) landmarks in pixels to (n,): 0 for a tiny face or a profile, 1 for a good view."""
     size = np.interp(eye_distance(points), _EYE_DISTANCE_PIXELS, (0, 1))
-    return np.asarray(size * np.interp(yaw_degrees(points), _YAW_DEGREES, (1, 0)))
+    turn = np.interp(yaw_degrees(points), _YAW_DEGREES, (1, 0))
+    return np.asarray(size * turn * np.interp(confidence, _CONFIDENCE, (0, 1)))

@@ -49,8 +49,12 @@ class Columns:
         visibility = (
             faces["visibility"] * landmarks.inside(points, sizes[:, :1], sizes[:, 1:]) * fitted[:, None]
         )
-        reliability = evidence(visibility, self._header) * view_quality(points)[:, None]
-        probabilities, present = self._calibration.apply(faces["logits"], reliability)
+        seen, view = evidence(visibility, self._header), view_quality(points, faces["confidence"])[:, None]
+        # A view too poor to answer from also tempers the probability, as a cover does.
+        probabilities, present = self._calibration.apply(
+            faces["logits"], seen * (view / MIN_RELIABILITY).clip(0, 1)
+        )
+        reliability = seen * view
         told = reliability >= MIN_RELIABILITY
         return faces | {
             "landmarks": np.where(fitted[:, None, None], points, np.nan),
