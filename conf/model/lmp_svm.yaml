@@ -9,4 +9,4 @@ lmp:
   run_percent: 5     # V
   steps: 4           # beta
   fps: 30            # faster video is thinned to this; frame folders are taken to have it
-  remove_head_motion: false
+  remove_head_motion: true  # false is as published
