@@ -35,12 +35,12 @@ def run(material, scratch, peer):
     occluded_faces(data, scratch)
     london(data)
     profiles = Analyzer(detector="none").analyze(sorted(data.glob("faces/profiles/*[79].jpg")))
-    print(
-        f"held-out profiles with any answer: {profiles.filter(like='_present').notna().any(axis=1).mean():.3f}"
-    )
+    answered = profiles.filter(like="_present").notna().any(axis=1)
+    print(f"held-out profiles with any answer: {answered.mean():.3f}")
     mouth = Analyzer().analyze(data / "clips/eat.mkv")["mouth_visibility"]
     print(
-        f"eat.mkv, mouth visibility: first {mouth.iloc[0]:.2f}, lowest {mouth.min():.2f}, last {mouth.iloc[-1]:.2f}"
+        f"eat.mkv, mouth visibility: first {mouth.iloc[0]:.2f}, lowest {mouth.min():.2f}, "
+        f"last {mouth.iloc[-1]:.2f}"
     )
 
 
@@ -80,7 +80,8 @@ def occluded_faces(data, scratch):
             print(f"eyes flagged behind real sunglasses: {flagged[truth['sunglasses'] == 1, :2].mean():.3f}")
             for race, members in truth.groupby("race").indices.items():
                 print(
-                    f"uncovered parts flagged, {race}: {flagged[members][visible[members] >= 0.899].mean():.4f}"
+                    f"uncovered parts flagged, {race}: "
+                    f"{flagged[members][visible[members] >= 0.899].mean():.4f}"
                 )
     print(pd.DataFrame(rows).round(4).to_string())
 
@@ -104,5 +105,6 @@ def london(data):
         total = sum(describe(clip, occlusion, settings) for clip in clips)
         for region, bins in wanted.items():
             print(
-                f"London motion, {occlusion}, region {region}: {total[region - 1, bins].sum() / total[region - 1].sum():.2f} in bins {bins}"
+                f"London motion, {occlusion}, region {region}: "
+                f"{total[region - 1, bins].sum() / total[region - 1].sum():.2f} in bins {bins}"
             )

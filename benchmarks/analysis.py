@@ -37,11 +37,11 @@ def run(material, scratch, peer):
             found, taken = map(float, printed.split())
             print(f"  MediaPipe: {found:.0f} faces, {found / taken:.0f}/s; process {theirs:.2f} s")
             print(f"  ours / theirs: {rate * taken / found:.2f} in Python, {theirs / whole:.2f} as processes")
-    print(
-        f"import torch, pytorch_lightning: {process(sys.executable, '-c', 'import torch, pytorch_lightning', repeats=2)[0]:.2f} s"
-    )
+    imports = "import torch, pytorch_lightning"
+    print(f"{imports}: {process(sys.executable, '-c', imports, repeats=2)[0]:.2f} s")
     for fps in (5, 15):
         thinned = Analyzer(fps=fps)
         print(
-            f"30 faces at --fps {fps}: {5 / seconds(lambda a=thinned: a.analyze(lecture)):.1f} times real time"
+            f"30 faces at --fps {fps}: "
+            f"{5 / seconds(lambda a=thinned: a.analyze(lecture)):.1f} times real time"
         )

@@ -17,7 +17,8 @@ from occaware.data.batches import Batches, training_plans
 from occaware.data.settings import DataSettings
 from occaware.data.sources import load_faces
 faces = load_faces(DataSettings("manifest", sys.argv[1], "yunet", None, 1, 1, 1, 0, None))
-for batch in Batches(faces, training_plans(faces.rows("all"), ["none"], 256, 0, 0)).loader(torch.device("cpu")):
+plans = training_plans(faces.rows("all"), ["none"], 256, 0, 0)
+for batch in Batches(faces, plans).loader(torch.device("cpu")):
     pass
 """
 
@@ -69,5 +70,6 @@ def run(material, scratch, peer):
         rows = pd.read_csv(scratch / "out.csv", usecols=["face_id", "box_x", "box_y"]).dropna()
         seats = (rows["box_x"] // 320 + 6 * (rows["box_y"] // 216)).groupby(rows["face_id"]).nunique()
         print(
-            f"{minutes} min of 30 faces at --fps 5: {taken:.0f} s, {memory:.0f} MB, {len(seats)} ids, {(seats > 1).sum()} swapped"
+            f"{minutes} min of 30 faces at --fps 5: {taken:.0f} s, {memory:.0f} MB, "
+            f"{len(seats)} ids, {(seats > 1).sum()} swapped"
         )

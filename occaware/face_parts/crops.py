@@ -59,7 +59,7 @@ def box_grid(box: Tensor, size: tuple[int, int]) -> Tensor:
     rows = torch.stack([torch.ones_like(y), y], -1)
     columns = torch.stack([x, torch.zeros_like(x), torch.zeros_like(x), torch.ones_like(x)], 1)
     with torch.autocast(box.device.type, enabled=False):
-        return (rows @ columns.unflatten(1, (2, 2)).mT.flatten(2)).unflatten(2, (size[1], 2))
+        return (rows @ columns.view(-1, 2, 2, size[1]).mT.flatten(2)).view(-1, *size, 2)
 
 
 def crop(images: Tensor, box: Tensor, size: tuple[int, int]) -> Tensor:
