@@ -44,7 +44,7 @@ def _shrunk(image: Array, scale: float) -> Array:
 class YuNet:
     single_face = False
     _SCALE, _MIN_SIDE = 0.4, 224  # the first look
-    _SMALL_FACE = 48  # pixels; once covered, a face this small is easily missed
+    _SMALL_FACE = 32  # pixels; once covered, a face this small is easily missed
     _MAX_SIDE = 1920  # the closer look
     _LARGEST_FACE = 300  # pixels; YuNet was not trained on larger ones
     _FOUND = 0.5
