@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -13,9 +15,10 @@ from occaware.faces.landmarks import MEAN_FACE, MIRROR
 from occaware.occlusion.dice import Dice
 from occaware.occlusion.placement import sample_at
 
+number = partial(st.floats, allow_subnormal=False)  # training flushes them to zero
 poses = st.builds(
     lambda x, y, size, angle: np.array([complex(x, y), size * np.exp(1j * angle)]),
-    *(st.floats(400, 600), st.floats(400, 600), st.floats(30, 380), st.floats(-3, 3)),
+    *(number(400, 600), number(400, 600), number(30, 380), number(-3, 3)),
 )
 
 

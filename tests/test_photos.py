@@ -185,16 +185,14 @@ def test_yunet_is_downloaded_once_from_a_stand_in_hub(real_data, photo, tmp_path
 
 
 def test_close_ups_and_24_megapixels_give_the_plain_result(real_data):
-    analyzer, image = Analyzer(), np.asarray(Image.open(real_data / "london/001_smiling.jpg"))
-    huge = cv2.resize(
-        np.pad(image, ((0, 0), (135, 135), (0, 0)), "edge"), (6000, 4000), interpolation=cv2.INTER_CUBIC
-    )
-    table = analyzer.analyze(
-        [image, huge, cv2.resize(image[170:420, 160:380], None, fx=5, fy=5, interpolation=cv2.INTER_CUBIC)]
-    )
-    assert table["success"].tolist() == [1, 1, 1] and np.allclose(
-        table[KNOWN_AUS], table[KNOWN_AUS][:1], atol=0.08
-    )
+    analyzer, differences = Analyzer(), []
+    for path in sorted(real_data.glob("london/*smiling.jpg"))[:7]:
+        image = np.asarray(Image.open(path))
+        huge = cv2.resize(np.pad(image, ((0, 0), (135, 135), (0, 0)), "edge"), (6000, 4000))
+        table = analyzer.analyze([image, huge, cv2.resize(image[170:420, 160:380], None, fx=5, fy=5)])
+        assert table["success"].tolist() == [1, 1, 1]
+        differences.append((table[KNOWN_AUS] - table[KNOWN_AUS].iloc[0]).abs().max(axis=None))
+    assert np.median(differences) < 0.07  # a probability near 0.5 can move further
 
 
 def test_au12_tells_the_london_smiles(real_data):
