@@ -1,12 +1,24 @@
 """Progress bars, on standard error."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     return tqdm(items, description, total, leave=False, delay=1, mininterval=0.5)
+
+
+def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], description: str) -> list[R]:
+    """In order, with a progress bar. An error or Ctrl-C drops the items not yet started."""
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        return list(track(pool.map(work, items), description, len(items)))
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -5,7 +5,6 @@ setting rebuilds only the shards that it touches.
 """
 
 import os
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,7 @@ from occaware.errors import OccawareError
 from occaware.faces.chips import PREPROCESSING
 from occaware.facs import Array
 from occaware.media.video import is_video
-from occaware.progress import track
+from occaware.progress import map_on_all_cores
 from occaware.storage import (
     atomic_path,
     cache_folder,
@@ -48,11 +47,7 @@ def prepare(manifest: Manifest, aus: list[str], detector: str, variant: object =
 
     with FileLock(folder / ".lock"):
         remove_partial_files(folder)
-        pool = ThreadPoolExecutor(os.cpu_count())
-        try:
-            built = list(track(pool.map(build, groups), "Preparing faces", len(groups)))
-        finally:
-            pool.shutdown(cancel_futures=True)
+        built = map_on_all_cores(build, groups, "Preparing faces")
         places, reasons = np.zeros((len(table), 2), np.int32), np.full(len(table), "", object)
         for number, (rows, (_, failures)) in enumerate(zip(groups, built, strict=True)):
             places[rows, 0], places[rows, 1] = number, np.arange(len(rows))

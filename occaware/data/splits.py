@@ -17,11 +17,11 @@ def stable_hash(names: pd.Series) -> Array:
     return pd.util.hash_array(names.to_numpy(object), categorize=False)
 
 
-def people_of(table: pd.DataFrame, key: str = "image") -> pd.Series:
+def people_of(table: pd.DataFrame) -> pd.Series:
     """A row with no subject counts as a person of its own image or video."""
     if "subject" not in table:
-        return table[key]
-    return table["subject"].str.casefold().fillna(table[key])
+        return table["image"]
+    return table["subject"].str.casefold().fillna(table["image"])
 
 
 def lottery(people: pd.Series) -> Array:

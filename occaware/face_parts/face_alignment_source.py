@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from occaware.errors import OccawareError, first_line
 from occaware.face_parts.network import Landmarks
+from occaware.tensors import cell_centres
 
 _SIDE = 256
 _WINDOW = 1.25  # FAN expects a looser crop than a chip
@@ -40,8 +41,7 @@ class FaceAlignmentSource(nn.Module):
         margin = round(_SIDE * (1 - 1 / _WINDOW) / 2)
         inner = functional.interpolate(images, _SIDE - 2 * margin, mode="bilinear")
         maps = self.fan(functional.pad(inner, [margin] * 4))[-1].float()
-        steps = ((torch.arange(maps.shape[-1], device=maps.device) * 2 + 1) / maps.shape[-1] - 1) * _WINDOW
-        cells = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1).flatten(0, 1)
+        cells = cell_centres(maps.shape[-1], maps.device) * _WINDOW
         with torch.autocast(images.device.type, enabled=False):
             weights = (_SHARPNESS * maps.flatten(2)).softmax(-1)
             points = weights @ cells

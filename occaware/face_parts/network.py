@@ -11,6 +11,7 @@ from torch.nn import functional
 from occaware.errors import OccawareError, first_line
 from occaware.faces.chips import CHIP_FACE
 from occaware.faces.landmarks import COUNT
+from occaware.tensors import cell_centres
 
 _INITIAL_SIGMA = 0.05
 
@@ -85,9 +86,7 @@ class FacePartNetwork(nn.Module):
         self.whole = nn.Sequential(nn.Linear(channels[-1], 256), nn.ReLU(), last)
         nn.init.zeros_(last.weight)
 
-        side = -(-architecture.size // 8)
-        steps = (torch.arange(side) * 2 + 1) / side - 1
-        cells = torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1).flatten(0, 1)
+        cells = cell_centres(-(-architecture.size // 8))
         self.register_buffer("cells", cells, persistent=False)
         self.prior = nn.Parameter(-4 * torch.cdist(torch.tensor(CHIP_FACE).float(), cells) ** 2)
 

@@ -1,7 +1,5 @@
 """From a clip to its 25 x 12 descriptor, with an occlusion given or found."""
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from functools import cache
@@ -28,7 +26,7 @@ from occaware.motion.flow import optical_flow, rigid_mask, without_head_motion
 from occaware.motion.lmp import MotionPatterns, skin_mask
 from occaware.motion.settings import LMPSettings
 from occaware.occlusion.regions import HIDDEN_REGIONS, paint_occlusion
-from occaware.progress import track
+from occaware.progress import map_on_all_cores
 from occaware.storage import WEIGHTS, atomic_path, cache_folder, digest, file_stamp
 
 OCCLUSIONS = list(HIDDEN_REGIONS)
@@ -181,11 +179,7 @@ def describe_clips(clips: list[Clip], detector: str, settings: LMPSettings) -> D
         with np.load(path) as file:
             return dict(file)
 
-    pool = ThreadPoolExecutor(os.cpu_count())
-    try:
-        each = list(track(pool.map(cached, clips), "Describing clips", len(clips)))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    each = map_on_all_cores(cached, clips, "Describing clips")
     return Descriptors(
         *(np.stack([arrays[name] for arrays in each], 1) for name in ("told", "found", "picked"))
     )

@@ -15,6 +15,7 @@ from occaware.faces.chips import CHIP_FACE
 from occaware.faces.landmarks import STABLE
 from occaware.occlusion.dice import Dice
 from occaware.occlusion.templates import KINDS, cutout_templates, drawn_templates
+from occaware.tensors import cell_centres
 
 KIND_NAMES = list(KINDS)
 _ANCHORS = [*STABLE, 4, 6, 8, 10, 12]
@@ -43,11 +44,6 @@ def _monomials(points: Tensor) -> Tensor:
     # Clamped, so that the bend cannot fold back and show a template twice.
     u, v = x.clamp(-1, 1), y.clamp(-1, 1)
     return torch.stack([torch.ones_like(x), x, y, u * u, u * v, v * v], -1)
-
-
-def _centres(size: int, device: torch.device) -> Tensor:
-    steps = (torch.arange(size, device=device) * 2 + 1) / size - 1
-    return torch.stack(torch.meshgrid(steps, steps, indexing="xy"), -1).flatten(0, 1)
 
 
 class Occluder(nn.Module):
@@ -112,7 +108,7 @@ class Occluder(nn.Module):
         size = round(images.shape[-1] * reach)
         templates = self.bank[self.first[kinds] + dice.below(self.count[kinds])].float()
         warp = self._warp(landmarks, self.placement[kinds], dice)
-        grid = (_monomials(reach * _centres(size, images.device)) @ warp).view(-1, size, size, 2)
+        grid = (_monomials(reach * cell_centres(size, images.device)) @ warp).view(-1, size, size, 2)
         # The border repeats, which gives a hand its forearm.
         layer = functional.grid_sample(templates, grid, padding_mode="border", align_corners=False)
         colour, slope = self._light(images, landmarks, templates, kinds, dice)

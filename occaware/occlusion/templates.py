@@ -40,7 +40,6 @@ KINDS = {
     "region": Kind(draw_region, "worn", (-0.8, -0.4, 0.8, 1.3)),
     "backdrop": Kind(draw_backdrop, "behind", (-1, -1, 1, 1)),
 }
-PAPER_CONDITIONS = ("none", "sunglasses", "hand", "mask")
 
 
 def drawn_templates(kind: str, count: int, seed: int) -> Array:
