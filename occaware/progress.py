@@ -1,4 +1,4 @@
-"""Progress bars, on standard error."""
+"""Long loops: spread over the cores, with a progress bar on standard error."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -15,9 +15,14 @@ def track(items: Iterable[T], description: str, total: int | None = None) -> Ite
     return tqdm(items, description, total, leave=False, delay=1, mininterval=0.5)
 
 
+def usable_cores() -> int:
+    """A cluster gives a job fewer cores than its machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], description: str) -> list[R]:
     """In order, with a progress bar. An error or Ctrl-C drops the items not yet started."""
-    pool = ThreadPoolExecutor(os.cpu_count())
+    pool = ThreadPoolExecutor(usable_cores())
     try:
         return list(track(pool.map(work, items), description, len(items)))
     finally:

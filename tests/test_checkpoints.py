@@ -8,7 +8,7 @@ from occaware import Analyzer, OccawareError
 from occaware.action_units.export import ChipNetwork
 from occaware.analysis.models import exported_model
 from occaware.checkpoint import load_checkpoint
-from occaware.faces.locator import ChipModel
+from occaware.faces.chip_model import ChipModel
 from occaware.storage import WEIGHTS
 
 

@@ -12,7 +12,7 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 from occaware import Analyzer, OccawareError
-from occaware.faces.detection import YUNET_FILE
+from occaware.faces.yunet import YUNET_FILE, YuNetNetwork
 from occaware.media.opencv import cv2
 from tests.support import KNOWN_AUS, finish, scene
 
@@ -68,12 +68,12 @@ def test_image_kinds_give_the_plain_result(analyzer, photo, tmp_path):
 
 
 def test_values_do_not_depend_on_the_other_inputs_or_workers(analyzer, photo):
-    inputs = [scene(photo, 0, 400), np.zeros_like(photo), photo]
+    inputs = [scene(photo, 0, 400), np.zeros_like(photo), photo] * 4
     together = Analyzer(detector="cascade", landmarks=True, workers=1).analyze(inputs)
-    assert together["success"].tolist() == [1, 1, 0, 1] and together.iloc[2, 5:].isna().all()
-    pd.testing.assert_frame_equal(
-        together, pd.concat(map(analyzer.analyze, inputs), ignore_index=True), check_dtype=False
-    )
+    assert together["success"].tolist() == [1, 1, 0, 1] * 4 and together.iloc[2, 5:].isna().all()
+    pd.testing.assert_frame_equal(together, analyzer.analyze(inputs), check_exact=True)
+    alone = pd.concat(map(analyzer.analyze, inputs), ignore_index=True)
+    assert np.allclose(together[KNOWN_AUS], alone[KNOWN_AUS], atol=1e-3, equal_nan=True)
 
 
 def test_one_bad_file_among_many(cli, photo, tmp_path, monkeypatch, capsys):
@@ -182,6 +182,18 @@ def test_yunet_is_downloaded_once_from_a_stand_in_hub(real_data, photo, tmp_path
             counts.append(len(requests))
         server.shutdown()
     assert counts[0] == counts[1] and f"/opencv/face_detection_yunet/resolve/main/{YUNET_FILE}" in requests
+
+
+def test_yunet_gives_what_opencv_does_even_with_no_cache(real_data, photo, tmp_path, monkeypatch):
+    image = scene(photo, 0, 400, width=630)
+    theirs = cv2.FaceDetectorYN.create(
+        str(real_data.parent / "models" / YUNET_FILE), "", (630, 220), 0.5, 0.3
+    )
+    expected = theirs.detect(np.ascontiguousarray(image[..., ::-1]))[1]
+    (tmp_path / "file").touch()
+    for cache in ("file/impossible", "cold then warm", "cold then warm"):
+        monkeypatch.setenv("OCCAWARE_CACHE", str(tmp_path / cache))
+        assert len(expected) == 2 and np.allclose(YuNetNetwork()(image, 0.5), expected, atol=0.01)
 
 
 def test_close_ups_and_24_megapixels_give_the_plain_result(real_data):

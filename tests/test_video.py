@@ -8,10 +8,13 @@ import pytest
 
 from occaware import Analyzer
 from occaware.analysis.tracking import Tracker
-from occaware.faces.chips import CHIP_FACE, to_image
 from occaware.media.opencv import cv2
-from occaware.media.video import read_video
+from occaware.media.video import Frame, read_video
 from tests.support import KNOWN_AUS, scene, start, write_video
+
+
+def ids_in(tracker, image, seconds):
+    return tracker.update([Frame(0, seconds, image)])[0]["face_id"].tolist()
 
 
 @pytest.mark.parametrize(
@@ -66,9 +69,28 @@ def test_a_clip_agrees_with_the_video_that_holds_it(analyzer, photo, tmp_path):
 
 
 def test_a_repeated_detection_adds_no_row(analyzer, photo):
-    pose = analyzer._locator.find(photo)
-    tracker = Tracker(analyzer._model, lambda image, known: np.vstack([pose, pose + (6, 3)]))
-    assert [tracker.update(photo, seconds)["face_id"].tolist() for seconds in (0, 0.5, 1)] == [[0]] * 3
+    (pose,) = analyzer._locator.find_in_each([photo])
+    tracker = Tracker(analyzer._model, lambda image: lambda known: np.vstack([pose, pose + (6, 3)]))
+    assert [ids_in(tracker, photo, seconds) for seconds in (0, 0.5, 1)] == [[0]] * 3
+
+
+def test_reading_ahead_keeps_up_with_a_face_that_jerks(analyzer, photo):
+    lefts = 200 + np.cumsum([0, 0, 0, 0, 14, 14, 14, -14, -14, 0, 20, -20, 0, 12, 12, 12])
+    frames = [Frame(i, i / 30, scene(photo, left)) for i, left in enumerate(lefts)]
+    noses = {}
+    for run in (1, 4):
+        tracker = Tracker(analyzer._model, analyzer._locator.search)
+        read = [faces for i in range(0, len(frames), run) for faces in tracker.update(frames[i : i + run])]
+        assert [faces["face_id"].tolist() for faces in read] == [[0]] * len(frames)
+        noses[run] = np.array([faces["landmarks"][0, 30, 0] for faces in read]) - lefts
+    assert np.ptp(noses[4]) < 2 and np.allclose(noses[1], noses[4], atol=1.5)
+
+
+def test_a_photo_gives_what_a_first_frame_does(analyzer, photo, tmp_path):
+    path = write_video(tmp_path / "v.mp4", [scene(photo, 0, 400)])
+    (frame,) = read_video(path)
+    video, still = (analyzer.analyze(source).drop(columns="input") for source in (path, frame.image))
+    pd.testing.assert_frame_equal(video, still, atol=0.011)
 
 
 def test_work_per_frame_does_not_grow_with_the_video():
@@ -77,15 +99,12 @@ def test_work_per_frame_does_not_grow_with_the_video():
 
         sizes = []
 
-        def settle(self, here, poses, tolerance):
+        def settle(self, here, poses, tolerance, ready):
             self.sizes.append(len(poses))
-            return {
-                "landmarks": to_image(poses, CHIP_FACE),
-                "confidence": np.isclose(poses[:, 0], here) * 1.0,
-            }
+            return {"pose": poses, "confidence": np.isclose(poses[:, 0], here) * 1.0}
 
-    tracker = Tracker(Model(), lambda here, known: np.array([[here, 50]], complex))
-    ids = [tracker.update(1000.0 * (frame // 10), frame / 10)["face_id"].tolist() for frame in range(2000)]
+    tracker = Tracker(Model(), lambda here: lambda known: np.array([[here, 50]], complex))
+    ids = [ids_in(tracker, 1000.0 * (frame // 10), frame / 10) for frame in range(2000)]
     assert ids[-1] == [199] and max(Model.sizes) <= 5 and len(tracker._tracks) <= 5
 
 

@@ -21,7 +21,7 @@ _OUTPUTS = ["landmarks", "sigma", "visibility", "confidence", "logits"]
 
 
 class ChipNetwork(nn.Module):
-    """The interface that `faces.locator.ChipModel` expects."""
+    """The interface that `faces.chip_model.ChipModel` expects."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()

@@ -1,6 +1,5 @@
 """Photos and video in, a table of action units out."""
 
-import os
 import time
 import warnings
 from collections import deque
@@ -17,18 +16,23 @@ import pyarrow as pa
 from occaware.action_units.states import read_matrix
 from occaware.analysis.background import Ahead
 from occaware.analysis.columns import Columns, Sighting
-from occaware.analysis.inputs import Input, Source, frames_of, is_still, list_sources, name_of
+from occaware.analysis.inputs import Input, Source, frame_runs, is_still, list_sources, name_of, photo_batches
 from occaware.analysis.models import exported_model
 from occaware.analysis.overlay import OverlayFile
+from occaware.analysis.photos import read_photos
 from occaware.analysis.tracking import Tracker
 from occaware.errors import MediaError, OccawareError, require_positive
-from occaware.faces.locator import ChipModel, Locator
+from occaware.faces.chip_model import ChipModel, Outputs
+from occaware.faces.locator import Locator
+from occaware.media.video import Frame
+from occaware.progress import usable_cores
 
-_PHOTOS_PER_TASK = 16
+_PHOTOS_PER_TASK, _FEW_TASKS = 16, 8
 _FLUSH_SECONDS = 0.25
 _TABLES_AHEAD = 256
 
 Piece: TypeAlias = pa.Table | MediaError
+Readings: TypeAlias = Generator[tuple[Source, Frame, Outputs], None, None]
 
 
 class Analyzer:
@@ -54,9 +58,7 @@ class Analyzer:
     ) -> None:
         require_positive(fps=fps, workers=workers)
         self._fps = fps
-        self._workers = workers or (
-            len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        )
+        self._workers = workers or usable_cores()
         pool = ThreadPoolExecutor(self._workers)
         self._model = ChipModel(exported_model(checkpoint), pool)
         if self._model.header.get("task") != "action_units":
@@ -85,7 +87,8 @@ class Analyzer:
     ) -> Generator[Piece, None, None]:
         """Pieces of the table in the sources' order, and the error of each source that fails."""
         tasks: list[list[Source]] = []
-        per_task = min(_PHOTOS_PER_TASK, -(-len(sources) // self._workers))
+        # Not by the number of workers: a batch's size can change the last decimal.
+        per_task = min(_PHOTOS_PER_TASK, -(-len(sources) // _FEW_TASKS))
         for source in sources:
             if tasks and len(tasks[-1]) < per_task and is_still(source) and is_still(tasks[-1][0]):
                 tasks[-1].append(source)
@@ -103,34 +106,45 @@ class Analyzer:
                 task.close()
 
     def _pieces(self, sources: list[Source], overlays: Mapping[Path, Path]) -> Generator[Piece, None, None]:
+        """Of some photos, or of one video."""
+        problems: list[MediaError] = []
         sightings: list[Sighting] = []
-        problems, flushed = [], time.monotonic()
-        for source in sources:
+        first = sources[0]
+        readings = (
+            self._video(first)
+            if isinstance(first, Path) and not is_still(first)
+            else self._photos(sources, problems)
+        )
+        with closing(readings), ExitStack() as files:
+            drawings = {
+                source: files.enter_context(closing(OverlayFile(overlays[source])))
+                for source in sources
+                if isinstance(source, Path) and source in overlays
+            }
+            flushed = time.monotonic()
             try:
-                with closing(
-                    self._watch(source, overlays.get(source) if isinstance(source, Path) else None)
-                ) as watched:
-                    for sighting in watched:
-                        sightings.append(sighting)
-                        if time.monotonic() - flushed > _FLUSH_SECONDS:
-                            yield self._columns.table(sightings)
-                            sightings, flushed = [], time.monotonic()
+                for source, frame, faces in readings:
+                    size = (frame.image.shape[1], frame.image.shape[0])
+                    if isinstance(source, Path) and source in drawings:
+                        shown = faces and self._columns.interpret(faces, np.array([size]))
+                        drawings[source].write(frame, shown, self._model.header["aus"])
+                    sightings.append(Sighting(name_of(source), frame.number, frame.seconds, size, faces))
+                    if time.monotonic() - flushed > _FLUSH_SECONDS:
+                        yield self._columns.table(sightings)
+                        sightings, flushed = [], time.monotonic()
             except MediaError as error:
                 problems.append(error)
         if sightings:
             yield self._columns.table(sightings)
         yield from problems
 
-    def _watch(self, source: Source, overlay: Path | None) -> Generator[Sighting, None, None]:
-        tracker, name = Tracker(self._model, self._locator.find), name_of(source)
-        with ExitStack() as stack:
-            drawing = stack.enter_context(closing(OverlayFile(overlay))) if overlay else None
-            for frame in stack.enter_context(closing(frames_of(source, self._fps))):
-                faces, size = (
-                    tracker.update(frame.image, frame.seconds),
-                    (frame.image.shape[1], frame.image.shape[0]),
-                )
-                if drawing:
-                    shown = faces and self._columns.interpret(faces, np.array([size]))
-                    drawing.write(frame, shown, self._model.header["aus"])
-                yield Sighting(name, frame.number, frame.seconds, size, faces)
+    def _photos(self, sources: list[Source], problems: list[MediaError]) -> Readings:
+        for batch in photo_batches(sources, problems):
+            found = read_photos(self._model, self._locator, [frame.image for _, frame in batch])
+            yield from ((source, frame, faces) for (source, frame), faces in zip(batch, found, strict=True))
+
+    def _video(self, path: Path) -> Readings:
+        tracker = Tracker(self._model, self._locator.search)
+        with closing(Ahead(frame_runs(path, self._fps), depth=1)) as runs:
+            for run in runs:
+                yield from ((path, f, faces) for f, faces in zip(run, tracker.update(run), strict=True))

@@ -11,8 +11,8 @@ from occaware.action_units.calibration import Calibration
 from occaware.action_units.reliability import MIN_RELIABILITY, evidence, view_quality
 from occaware.action_units.states import STATES, StateScorer
 from occaware.faces import landmarks
+from occaware.faces.chip_model import Outputs
 from occaware.faces.chips import CHIP_FACE, to_image
-from occaware.faces.locator import Outputs
 from occaware.facs import DEFAULT_AUS, PARTS, Array
 
 BOX = ["box_x", "box_y", "box_width", "box_height"]

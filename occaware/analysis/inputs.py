@@ -2,13 +2,11 @@
 
 import os
 from collections.abc import Generator, Iterable
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
-from occaware.analysis.background import Ahead
-from occaware.errors import OccawareError
+from occaware.errors import MediaError, OccawareError
 from occaware.facs import Array
 from occaware.media.images import IMAGE_SUFFIXES, check_size, list_files, read_image
 from occaware.media.video import VIDEO_SUFFIXES, Frame, at_rate, is_video, read_video
@@ -16,6 +14,8 @@ from occaware.media.video import VIDEO_SUFFIXES, Frame, at_rate, is_video, read_
 Input = str | os.PathLike[str] | Array
 Source = Path | Array
 OVERLAY_MARK = ".overlay"
+_BATCH_BYTES = 30_000_000
+_RUN_FRAMES, _RUN_SECONDS = 4, 0.15
 
 
 def list_sources(inputs: Iterable[Input]) -> list[Source]:
@@ -66,11 +66,36 @@ def is_still(source: Source) -> bool:
     return not (isinstance(source, Path) and is_video(source))
 
 
-def frames_of(source: Source, fps: float | None) -> Generator[Frame, None, None]:
-    if not isinstance(source, Path):
-        yield Frame(0, 0.0, source)
-    elif is_still(source):
-        yield Frame(0, 0.0, read_image(source))
-    else:
-        with closing(Ahead(read_video(source, at_rate(fps)), depth=3)) as frames:
-            yield from frames
+def photo_batches(
+    sources: Iterable[Source], problems: list[MediaError]
+) -> Generator[list[tuple[Source, Frame]], None, None]:
+    """Photos, as many at a time as memory allows. An unreadable one adds to `problems`."""
+    batch: list[tuple[Source, Frame]] = []
+    for source in sources:
+        try:
+            batch.append((source, Frame(0, 0.0, read_image(source) if isinstance(source, Path) else source)))
+        except MediaError as error:
+            problems.append(error)
+        if sum(frame.image.size for _, frame in batch) > _BATCH_BYTES:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def frame_runs(path: Path, fps: float | None) -> Generator[list[Frame], None, None]:
+    """A video's frames, in runs that span only a moment."""
+    run: list[Frame] = []
+    problem = None
+    try:
+        for frame in read_video(path, at_rate(fps)):
+            if run and (len(run) == _RUN_FRAMES or not 0 <= frame.seconds - run[0].seconds < _RUN_SECONDS):
+                yield run
+                run = []
+            run.append(frame)
+    except MediaError as error:
+        problem = error
+    if run:
+        yield run
+    if problem:
+        raise problem

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from occaware.face_parts.drawing import draw_parts
-from occaware.faces.locator import Outputs
+from occaware.faces.chip_model import Outputs
 from occaware.facs import Array
 from occaware.media.images import write_image
 from occaware.media.opencv import cv2

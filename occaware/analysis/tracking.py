@@ -3,24 +3,25 @@
 Each face is followed by its own landmarks. The detector runs only now and then, for newcomers.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
-from occaware.faces.chips import pose_distance, pose_from_landmarks
-from occaware.faces.locator import MIN_CONFIDENCE, ChipModel, Outputs, distinct, same_face
+from occaware.faces.chip_model import MIN_CONFIDENCE, ChipModel, Outputs, rows_of
+from occaware.faces.chips import pose_distance
+from occaware.faces.locator import Search, distinct, same_face
 from occaware.facs import Array
+from occaware.media.video import Frame
 
 _DETECT_EVERY = 0.4  # seconds
 _RETRY_FOR = 3.0  # seconds that a hidden face's place is watched in every frame
 _MEMORY = (3.0, 60.0)  # seconds that an id is kept: the longer it sat still, the longer
 _MAX_JUMP = 0.7  # half chips, between two frames
 _MAX_RETURN = 1.6  # half chips, between where a face vanished and where it came back
-_TOLERANCE = 0.15  # a chip that is further off than this is cut again
-
-Finder = Callable[[Array, Array], Array]
+_CROWD = 8  # faces that fill a batch by themselves
+TOLERANCE = 0.15  # a chip that is further off than this is cut again
 
 
 @dataclass(eq=False)
@@ -48,27 +49,49 @@ class Track:
 
 
 class Tracker:
-    def __init__(self, model: ChipModel, find: Finder) -> None:
-        self._model, self._find = model, find
+    def __init__(self, model: ChipModel, search: Callable[[Array], Search]) -> None:
+        self._model, self._search = model, search
         self._tracks: list[Track] = []
         self._ids = count()
         self._period: int | None = None
 
-    def update(self, image: Array, seconds: float) -> Outputs:
-        """The model's outputs for each face in view, with its `face_id`, `pose` and `fitted`."""
+    def update(self, frames: Sequence[Frame]) -> list[Outputs]:
+        """Per frame, the model's outputs for each face in view, with its `face_id`, `pose` and `fitted`.
+
+        The frames must be close in time: a few faces are read in all of them at once, where they are
+        expected, and again only where that proves wrong.
+        """
+        searches = [self._search_if_due(frame) for frame in frames]
+        return list(map(self._step, frames, self._read_ahead(frames), searches))
+
+    def _search_if_due(self, frame: Frame) -> Search | None:
+        before, self._period = self._period, int(frame.seconds // _DETECT_EVERY)
+        return self._search(frame.image) if self._period != before else None
+
+    def _read_ahead(self, frames: Sequence[Frame]) -> Sequence[Outputs | None]:
+        watched = self._watched(frames[0].seconds)
+        if len(frames) == 1 or not 0 < len(watched) < _CROWD:
+            return [None] * len(frames)
+        ahead = self._model(
+            [frame.image for frame in frames for _ in watched],
+            np.array([track.expected(frame.seconds) for frame in frames for track in watched]),
+        )
+        return [rows_of(ahead, rows) for rows in np.arange(len(ahead["chip"])).reshape(len(frames), -1)]
+
+    def _watched(self, seconds: float) -> list[Track]:
+        return [t for t in self._tracks if t.fitted or seconds - t.seen <= _RETRY_FOR]
+
+    def _step(self, frame: Frame, ready: Outputs | None, search: Search | None) -> Outputs:
+        image, seconds = frame.image, frame.seconds
         self._tracks = [
             t
             for t in self._tracks
             if t.fitted or seconds - t.seen <= max(_MEMORY[0], min(t.seen - t.seated, _MEMORY[1]))
         ]
         before = [t for t in self._tracks if t.fitted]
-        read = self._follow(
-            [t for t in self._tracks if t.fitted or seconds - t.seen <= _RETRY_FOR], image, seconds
-        )
-        period = int(seconds // _DETECT_EVERY)
-        if period != self._period or not all(t.fitted for t in before):
-            self._period = period
-            read |= self._follow(self._detect(image, seconds), image, seconds)
+        read = self._follow(self._watched(seconds), image, seconds, ready)
+        if search or not all(t.fitted for t in before):
+            read |= self._follow(self._detect(search or self._search(image), seconds), image, seconds, None)
         shown = [t for t in self._tracks if t in read and (t.fitted or t.vouched)]
         if not shown:
             return {}
@@ -79,12 +102,14 @@ class Tracker:
             "fitted": np.array([t.fitted for t in shown]),
         }
 
-    def _follow(self, tracks: list[Track], image: Array, seconds: float) -> dict[Track, Outputs]:
+    def _follow(
+        self, tracks: list[Track], image: Array, seconds: float, ready: Outputs | None
+    ) -> dict[Track, Outputs]:
         if not tracks:
             return {}
         expected = np.array([t.expected(seconds) for t in tracks])
-        outputs = self._model.settle(image, expected, _TOLERANCE)
-        poses = pose_from_landmarks(outputs["landmarks"])
+        outputs = self._model.settle([image] * len(tracks), expected, TOLERANCE, ready)
+        poses = outputs["pose"]
         jump = pose_distance(poses, expected)
         just_detected = np.array([t.vouched and t.seen == seconds for t in tracks])
         fits = (outputs["confidence"] >= MIN_CONFIDENCE) & ((jump < _MAX_JUMP) | just_detected)
@@ -100,12 +125,12 @@ class Tracker:
             elif track.vouched and same_face(track.pose, poses[kept]).any():
                 track.vouched = False
             track.fitted = i in kept
-        return {t: {name: values[i] for name, values in outputs.items()} for i, t in enumerate(tracks)}
+        return {t: rows_of(outputs, i) for i, t in enumerate(tracks)}
 
-    def _detect(self, image: Array, seconds: float) -> list[Track]:
+    def _detect(self, search: Search, seconds: float) -> list[Track]:
         """Gives each face that no track follows to the nearest lost track, or to a new one."""
         known = np.array([t.pose for t in self._tracks if t.fitted], complex).reshape(-1, 2)
-        poses = self._find(image, known)
+        poses = search(known)
         poses = poses[~same_face(poses[:, None], known).any(1)]
         lost = [t for t in self._tracks if not t.fitted]
         pairs = sorted(

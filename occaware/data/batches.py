@@ -1,6 +1,5 @@
 """Batches of prepared faces. Only reading happens here; pixels are worked on by the device."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,6 +13,7 @@ from occaware.data.store import FaceSet
 from occaware.facs import Array
 from occaware.occlusion.dice import roll
 from occaware.occlusion.placement import KIND_NAMES
+from occaware.progress import usable_cores
 
 _FRESH, _FIXED = 0, 1
 
@@ -57,7 +57,7 @@ class Batches(Dataset[Batch]):
     def loader(self, device: torch.device) -> DataLoader[Batch]:
         # On a CPU, workers would only take cores from the network.
         cuda = device.type == "cuda"
-        workers = min(6, (os.cpu_count() or 1) // torch.cuda.device_count()) if cuda else 0
+        workers = min(6, usable_cores() // torch.cuda.device_count()) if cuda else 0
         return DataLoader(
             self, batch_size=None, num_workers=workers, pin_memory=cuda, generator=torch.Generator()
         )

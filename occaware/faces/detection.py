@@ -1,21 +1,15 @@
 """Face detectors. Each gives rough poses, which the face part model then refines."""
 
-import hashlib
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from occaware.errors import OccawareError, require_choice
+from occaware.errors import require_choice
 from occaware.faces.chips import CHIP_FACE, fit_pose, pose_distance, pose_from_box
+from occaware.faces.yunet import YuNetNetwork, strongest
 from occaware.facs import Array
 from occaware.media.opencv import cv2
-
-YUNET_REPOSITORY = "opencv/face_detection_yunet"
-YUNET_FILE = "face_detection_yunet_2023mar.onnx"
-YUNET_SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 
 SURE = 0.85  # a face even if no landmarks fit it, as in a profile
 LIKELY = 0.72  # a face if landmarks fit it; below this, they must fit sharply
@@ -28,6 +22,8 @@ class Detections:
 
 
 class Detector(Protocol):
+    """Threads may share one."""
+
     single_face: bool  # its poses are guesses at one face
 
     def __call__(self, image: Array) -> Detections: ...
@@ -51,9 +47,12 @@ class YuNet:
     _POINTS = (68, 69, 30, 48, 54)
 
     def __init__(self) -> None:
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
-        model = np.frombuffer(_yunet_model(), np.uint8)
-        self._net = cv2.FaceDetectorYN.create("onnx", model, np.empty(0, np.uint8), (32, 32), self._FOUND)
+        self._network = YuNetNetwork()
+
+    def _detect(self, image: Array, scale: float) -> Array:
+        rows = self._network(_shrunk(image, scale), self._FOUND)
+        rows[:, :-1] /= scale
+        return rows
 
     def __call__(self, image: Array) -> Detections:
         long_side, short_side = max(image.shape[:2]), min(image.shape[:2])
@@ -65,7 +64,7 @@ class YuNet:
         closer = min(1.0, 2 * first, self._MAX_SIDE / long_side)
         if closer > 1.25 * first and (not len(rows) or rows[:, 2:4].mean(1).min() * first < self._SMALL_FACE):
             rows = np.vstack([rows, self._detect(image, closer)])
-        rows = rows[list(cv2.dnn.NMSBoxes(rows[:, :4].tolist(), rows[:, -1].tolist(), 0, 0.3))]
+        rows = strongest(rows)
         roll = np.arctan2(rows[:, 7] - rows[:, 5], rows[:, 6] - rows[:, 4]).clip(-0.7, 0.7)
         boxed = pose_from_box(rows[:, :4], roll)
         pointed = fit_pose(rows[:, 4:14].reshape(-1, 5, 2), CHIP_FACE[list(self._POINTS)])
@@ -73,40 +72,6 @@ class YuNet:
         return Detections(
             np.where(pose_distance(pointed, boxed)[:, None] < 0.35, pointed, boxed), rows[:, -1]
         )
-
-    def _detect(self, image: Array, scale: float) -> Array:
-        image = _shrunk(image, scale)
-        self._net.setInputSize((image.shape[1], image.shape[0]))
-        rows = self._net.detect(cv2.cvtColor(image, cv2.COLOR_RGB2BGR))[1]
-        return np.empty((0, 15)) if rows is None else np.asarray(rows / np.array([scale] * 14 + [1]))
-
-
-def _yunet_model() -> bytes:
-    folder = os.environ.get("OCCAWARE_MODELS")
-    local = Path(folder).expanduser() / YUNET_FILE if folder else None
-    path = local if local and local.is_file() else _download_yunet()
-    model = path.read_bytes()
-    if hashlib.sha256(model).hexdigest() != YUNET_SHA256:
-        raise OccawareError(f"{path}: is not YuNet 2023mar (wrong SHA-256); delete or replace it")
-    return model
-
-
-def _download_yunet() -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    # Once the file is cached, the hub is never asked again.
-    if isinstance(cached := try_to_load_from_cache(YUNET_REPOSITORY, YUNET_FILE), str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(YUNET_REPOSITORY, YUNET_FILE))
-    except Exception as error:  # the hub client raises its HTTP library's errors as well as its own
-        raise OccawareError(
-            f"the YuNet face detector could not be downloaded ({type(error).__name__}). Get "
-            f"{YUNET_FILE} from huggingface.co/{YUNET_REPOSITORY}, put it in a folder, and set "
-            "OCCAWARE_MODELS to that folder. `--detector cascade` (frontal, uncovered faces) and "
-            "`--detector none` (the image is one face) need no download; in training, that option "
-            "is data.detector."
-        ) from None
 
 
 class Cascade:

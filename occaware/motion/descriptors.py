@@ -8,6 +8,7 @@ import numpy as np
 
 from occaware.data.clips import Clip
 from occaware.errors import MediaError
+from occaware.faces.chip_model import MIN_CONFIDENCE
 from occaware.faces.chips import (
     CHIP_FACE,
     CHIP_SIZE,
@@ -18,7 +19,7 @@ from occaware.faces.chips import (
     to_chip,
 )
 from occaware.faces.landmarks import inside
-from occaware.faces.locator import MIN_CONFIDENCE, Locator
+from occaware.faces.locator import Locator
 from occaware.faces.regions import region_means
 from occaware.facs import Array
 from occaware.media.opencv import cv2
@@ -53,7 +54,7 @@ def _in_chip(pose: Array, points: Array) -> Array:
 
 def _follow_head(image: Array, locator: Locator, pose: Array, first_points: Array) -> Array:
     """Moves the chip only when the head has jumped: landmarks jitter more than the flow does."""
-    found = locator.model.settle(image, pose[None])
+    found = locator.model.settle([image], pose[None])
     moved = fit_pose(found["landmarks"][0, _RIGID_POINTS], first_points[_RIGID_POINTS])
     return (
         moved
