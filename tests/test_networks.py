@@ -1,3 +1,4 @@
+import copy
 import math
 from dataclasses import replace
 
@@ -16,7 +17,7 @@ from occaware.data.drawn.portrait import Portrait
 from occaware.face_parts.crops import Parts
 from occaware.face_parts.loading import trained_source
 from occaware.face_parts.loss import gaussian_nll
-from occaware.face_parts.network import Landmarks
+from occaware.face_parts.network import Landmarks, create_trunk
 from occaware.faces.chips import CHIP_FACE
 from occaware.faces.landmarks import part_means
 from occaware.facs import DEFAULT_AUS, POINTS
@@ -102,6 +103,17 @@ def test_face_alignment_is_a_source_of_landmarks(tmp_path, monkeypatch):
         and logits.isfinite().all()
         and model.describe()["face_parts"] is None
     )
+
+
+def test_padding_by_hand_changes_no_gradient():
+    trunk, _ = create_trunk("mobilenetv3_small_100", False, (-2,))
+    plain, images = copy.deepcopy(trunk.double()), torch.rand(4, 3, 48, 32).double()
+    for module in plain.modules():
+        if isinstance(module, torch.nn.Conv2d):
+            module.__class__ = torch.nn.Conv2d
+    for model in (trunk, plain):
+        model(images)[0].relu().sum().backward()
+    assert torch.allclose(trunk.conv_stem.weight.grad, plain.conv_stem.weight.grad)
 
 
 def test_sigma_score_follows_its_formula():

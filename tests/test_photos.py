@@ -14,7 +14,8 @@ from sklearn.metrics import roc_auc_score
 from occaware import Analyzer, OccawareError
 from occaware.faces.yunet import YUNET_FILE, YuNetNetwork
 from occaware.media.opencv import cv2
-from tests.support import KNOWN_AUS, finish, scene
+from occaware.media.video import is_video
+from tests.support import KNOWN_AUS, finish, scene, write_video
 
 
 def test_a_smiling_face(analyzer, photo):
@@ -90,9 +91,20 @@ def test_one_bad_file_among_many(cli, photo, tmp_path, monkeypatch, capsys):
     kept = (tmp_path / "out.csv").read_bytes()
     assert cli("predict", "broken.jpg", "-o", "out.csv", "--detector", "none") == 1
     assert (tmp_path / "out.csv").read_bytes() == kept
-    assert "is an input" in cli(
-        "predict", "=cmd().png", "-o", "o.csv", "--overlay", "./=cmd().png", "--detector", "none"
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp", "tif", "mp4", "mkv", "mov"])
+def test_an_overlay_replaces_only_an_overlay(cli, photo, tmp_path, suffix):
+    first, second, drawn = (tmp_path / f"{name}.{suffix}" for name in "abc")
+    for path in (first, second):
+        write_video(path, [photo] * 2) if is_video(path) else Image.fromarray(photo).save(path)
+    start, before = (
+        ["predict", "-o", tmp_path / "o.csv", "--detector", "none", "--overlay"],
+        first.read_bytes(),
     )
+    assert "not an overlay" in cli(*start, first, second) and first.read_bytes() == before
+    assert cli(*start, drawn, first) == 0 and cli(*start, drawn, second) == 0
+    assert "is an input" in cli(*start, drawn, drawn)
 
 
 def test_formats_overlays_and_shards(cli, analyzer, photo, tmp_path, monkeypatch):

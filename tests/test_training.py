@@ -133,6 +133,7 @@ def test_fine_tuning_and_evaluating_over_shared_aus(cli, drawn_manifest, tmp_pat
         == 0
     )
     assert load_checkpoint(tmp_path / "a/best.ckpt").header["aus"] == ["AU09", "AU12", "AU25"]
+    assert OmegaConf.load(tmp_path / "a/config.yaml").model.backbone.startswith("mobilenet")
     assert (
         cli(
             "evaluate",
@@ -199,6 +200,33 @@ def test_a_sweep_has_one_offline_wandb_run_per_job_and_one_table(tmp_path):
     )
     media = " ".join(str(path) for path in sweep.glob("*/wandb/offline-run-*/files/media/**/*"))
     assert "PR-AUC" in media and "Precision" in media and "Example" not in media
+
+
+def test_a_comparison_pairs_only_runs_on_the_same_faces(cli, trained, tmp_path, capsys):
+    for name in ("older", "same", "other"):
+        shutil.copytree(trained, tmp_path / name)
+        config = OmegaConf.load(trained / "config.yaml")
+        if name == "older":
+            del config.recipe.reframe
+        else:
+            config.name = name
+        OmegaConf.save(config, tmp_path / name / "config.yaml")
+    table = pd.read_csv(trained / "predictions.csv")
+    table.assign(image="x" + table["image"]).to_csv(tmp_path / "other/predictions.csv", index=False)
+    assert cli("compare", trained, tmp_path, tmp_path / "same", "-o", tmp_path / "c.html") == 0
+    head, differences = capsys.readouterr().out.split("Mean F1 minus that of occlusion_aware\n")
+    assert "reframe" not in head and "4 runs" in head
+    rows, note = differences.split("\n\n")[0], differences.partition("other was tested")[2]
+    assert "+0.000" in rows and "other" not in rows and "cannot be compared" in note
+
+
+def test_unused_switches_leave_a_runs_identity_alone(cli, trained, tmp_path):
+    job = load_checkpoint(trained / "best.ckpt").header["job"]
+    assert "reframe" not in job["recipe"] and "small_crops" not in job["model"]
+    changes = ["recipe.reframe=true", "model.small_crops=true", "recipe.optimizer=muon", "recipe.epochs=1"]
+    assert cli("train", *TINY, *changes, "occlusion.test=[none]", f"run_dir={tmp_path}") == 0
+    header = load_checkpoint(tmp_path / "best.ckpt").header
+    assert header["job"]["recipe"]["reframe"] and header["architecture"]["small_crops"]
 
 
 def test_two_processes_share_one_folder_and_count_each_face_once(cli, drawn_manifest, tmp_path):

@@ -15,7 +15,6 @@ from occaware.faces.chip_model import Outputs
 from occaware.faces.chips import CHIP_FACE, to_image
 from occaware.facs import DEFAULT_AUS, PARTS, Array
 
-BOX = ["box_x", "box_y", "box_width", "box_height"]
 VISIBILITY = [f"{part}_visibility" for part in PARTS]
 _SIGMAS = [f"sigma_{i}" for i in range(landmarks.COUNT)]
 
@@ -39,7 +38,7 @@ class Columns:
         self.aus = sorted({*DEFAULT_AUS, *header["aus"]})
         self._au_columns = [self.aus.index(au) for au in header["aus"]]
         per_au = [au + suffix for suffix in ("", "_reliability", "_present") for au in self.aus]
-        self._face_names = ["confidence", *BOX, *VISIBILITY, *per_au, *STATES]
+        self._face_names = ["confidence", *landmarks.BOX, *VISIBILITY, *per_au, *STATES]
         self._face_names += [*landmarks.COLUMNS, *_SIGMAS] * with_landmarks
 
     def interpret(self, faces: Outputs, sizes: Array) -> Outputs:

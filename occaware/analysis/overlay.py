@@ -7,10 +7,11 @@ import numpy as np
 from occaware.face_parts.drawing import draw_parts
 from occaware.faces.chip_model import Outputs
 from occaware.facs import Array
-from occaware.media.images import write_image
+from occaware.media.images import image_description, write_image
 from occaware.media.opencv import cv2
-from occaware.media.video import Frame, VideoWriter, is_video
+from occaware.media.video import Frame, VideoWriter, is_video, video_title
 
+_TITLE = "occaware overlay"
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _WHITE, _AMBER, _BACKING = (255, 255, 255), (255, 190, 90), (25, 25, 25)
 
@@ -42,6 +43,10 @@ def _label(picture: Array, box: Array, lines: list[tuple[str, tuple[int, int, in
         )
 
 
+def is_overlay(path: Path) -> bool:
+    return (video_title if is_video(path) else image_description)(path) == _TITLE
+
+
 class OverlayFile:
     """An image or a video, by its suffix."""
 
@@ -52,10 +57,10 @@ class OverlayFile:
     def write(self, frame: Frame, faces: Outputs, aus: list[str]) -> None:
         picture = draw_faces(frame.image, faces, aus)
         if is_video(self._path):
-            self._video = self._video or VideoWriter(self._path)
+            self._video = self._video or VideoWriter(self._path, _TITLE)
             self._video.write(picture, frame.seconds)
         else:
-            write_image(self._path, picture)
+            write_image(self._path, picture, _TITLE)
 
     def close(self) -> None:
         if self._video:

@@ -20,7 +20,6 @@ _RETRY_FOR = 3.0  # seconds that a hidden face's place is watched in every frame
 _MEMORY = (3.0, 60.0)  # seconds that an id is kept: the longer it sat still, the longer
 _MAX_JUMP = 0.7  # half chips, between two frames
 _MAX_RETURN = 1.6  # half chips, between where a face vanished and where it came back
-_CROWD = 8  # faces that fill a batch by themselves
 TOLERANCE = 0.15  # a chip that is further off than this is cut again
 
 
@@ -58,7 +57,7 @@ class Tracker:
     def update(self, frames: Sequence[Frame]) -> list[Outputs]:
         """Per frame, the model's outputs for each face in view, with its `face_id`, `pose` and `fitted`.
 
-        The frames must be close in time: a few faces are read in all of them at once, where they are
+        The frames must be close in time: the faces are read in all of them at once, where they are
         expected, and again only where that proves wrong.
         """
         searches = [self._search_if_due(frame) for frame in frames]
@@ -70,7 +69,7 @@ class Tracker:
 
     def _read_ahead(self, frames: Sequence[Frame]) -> Sequence[Outputs | None]:
         watched = self._watched(frames[0].seconds)
-        if len(frames) == 1 or not 0 < len(watched) < _CROWD:
+        if len(frames) == 1 or not watched:
             return [None] * len(frames)
         ahead = self._model(
             [frame.image for frame in frames for _ in watched],

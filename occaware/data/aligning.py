@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from occaware.data.manifest import BOX, VISIBLE
+from occaware.data.manifest import VISIBLE
 from occaware.data.store import RECORD
 from occaware.errors import MediaError
 from occaware.faces import landmarks
@@ -59,7 +59,7 @@ class Aligner:
             .reshape(-1, 2, landmarks.COUNT)
             .swapaxes(1, 2)
         )
-        boxes, visible = rows.reindex(columns=BOX).to_numpy(float), _known_visibility(rows)
+        boxes, visible = rows.reindex(columns=landmarks.BOX).to_numpy(float), _known_visibility(rows)
         for i, image in row_images(root, rows):
             try:
                 if isinstance(image, MediaError):

@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from occaware.errors import OccawareError
-from occaware.faces.landmarks import COLUMNS, COUNT
+from occaware.faces.landmarks import BOX, COLUMNS, COUNT
 from occaware.facs import au_name
 from occaware.tables import from_text, read_table
 
-BOX = ["box_x", "box_y", "box_width", "box_height"]
 VISIBLE = [f"visible_{i}" for i in range(COUNT)]
 _LANDMARKS_68 = [name for name in COLUMNS if int(name[2:]) < 68]
 

@@ -39,14 +39,14 @@ def _flat(nested: dict[str, Any]) -> dict[str, Any]:
 
 def find_runs(folders: list[Path]) -> list[Run]:
     """Finished runs in or directly under these folders."""
-    runs = []
+    runs = {}
     for folder in folders:
         if not (found := [*folder.glob(METRICS), *sorted(folder.glob(f"*/{METRICS}"))]):
             raise OccawareError(f"{folder}: holds no finished run")
         for path in found:
             settings = yaml.safe_load(path.with_name("config.yaml").read_text(encoding="utf-8"))
-            runs.append(Run(path.parent, _flat(settings), read_json(path)))
-    return runs
+            runs[path.resolve()] = Run(path.parent, _flat(settings), read_json(path))
+    return list(runs.values())
 
 
 def _by_variant(runs: list[Run]) -> dict[str, list[Run]]:
@@ -58,7 +58,8 @@ def _by_variant(runs: list[Run]) -> dict[str, list[Run]]:
         differing = [
             f"{key}={value}"
             for key, value in run.settings.items()
-            if not key.startswith(_REPEATS) and any(other.settings.get(key) != value for other in siblings)
+            # A switch that a run does not list was off.
+            if not key.startswith(_REPEATS) and any(s.settings.get(key, False) != value for s in siblings)
         ]
         variants.setdefault(" ".join([name, *differing]), []).append(run)
     return variants
@@ -95,7 +96,7 @@ def compare(runs: list[Run], reference: str | None = None) -> Page:
         page.blocks.append(Block(f"Means ({task})", table=table, headline=True))
         if task == "action_units":
             default = "occluded_training" if "occluded_training" in some else next(iter(some))
-            page.blocks += _au_blocks(some, reference if reference in some else default)
+            _add_au_blocks(page, some, reference if reference in some else default)
     return page
 
 
@@ -108,7 +109,7 @@ def _per_au(runs: list[Run], metric: str) -> pd.DataFrame:
     return pd.concat(tables).groupby(level=0, sort=False).mean().dropna(how="all")
 
 
-def _au_blocks(variants: dict[str, list[Run]], reference: str) -> list[Block]:
+def _add_au_blocks(page: Page, variants: dict[str, list[Run]], reference: str) -> None:
     clean = pd.DataFrame({name: _per_au(runs, "f1").iloc[:, 0] for name, runs in variants.items()}).T
     first = next(iter(variants[reference][0].metrics["conditions"]))
     blocks = [
@@ -132,12 +133,19 @@ def _au_blocks(variants: dict[str, list[Run]], reference: str) -> list[Block]:
     )
     add_legend(figure)
     blocks.append(Block("Accuracy against the share of the face covered", picture=picture_of(figure)))
-    if len(variants) > 1:
+    tested = {name: {*pd.concat([t["image"] for t in group])} for name, group in tables.items()}
+    paired = {name: group for name, group in tables.items() if tested[name] == tested[reference]}
+    if len(paired) > 1:
         text = "Paired 95% intervals, from resampling people. They leave out variation between seeds."
         blocks.append(
-            Block(f"Mean F1 minus that of {reference}", text, _differences(tables, reference), headline=True)
+            Block(f"Mean F1 minus that of {reference}", text, _differences(paired, reference), headline=True)
         )
-    return blocks
+    page.blocks += blocks
+    page.notes += [
+        f"{name} was tested on other faces than {reference}, so their figures cannot be compared."
+        for name in tables
+        if name not in paired
+    ]
 
 
 def _differences(tables: dict[str, list[pd.DataFrame]], reference: str) -> pd.DataFrame:

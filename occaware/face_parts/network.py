@@ -30,6 +30,16 @@ class Landmarks(NamedTuple):
     confidence_logit: Tensor  # (n,): is this a face whose landmarks can be followed?
 
 
+class _Depthwise(nn.Conv2d):
+    """On a map smaller than its kernel, oneDNN's backward pass is fast only if we do the padding."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        if not (self.training and maps.is_cpu and min(maps.shape[2:]) < self.kernel_size[0]):
+            return super().forward(maps)
+        padded = functional.pad(maps, self._reversed_padding_repeated_twice)
+        return functional.conv2d(padded, self.weight, self.bias, self.stride, 0, self.dilation, self.groups)
+
+
 def create_trunk(name: str, pretrained: bool, stages: tuple[int, ...]) -> tuple[nn.Module, list[int]]:
     """A timm model that returns the feature maps of these stages, and their channel counts."""
     if not timm.is_model(name) or ":" in name:  # a hub or folder prefix would load from elsewhere
@@ -44,6 +54,9 @@ def create_trunk(name: str, pretrained: bool, stages: tuple[int, ...]) -> tuple[
     container, _, last = trunk.feature_info.module_name()[-1].partition(".")
     if container == "blocks" and hasattr(trunk, container):  # MobileNets would run the unused rest
         trunk.blocks = trunk.blocks[: int(last.partition(".")[0]) + 1]
+    for module in trunk.modules():
+        if type(module) is nn.Conv2d and module.groups > 1:
+            module.__class__ = _Depthwise
     return trunk, trunk.feature_info.channels()
 
 

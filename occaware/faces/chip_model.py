@@ -14,7 +14,7 @@ from occaware.faces.runtime import open_session
 from occaware.facs import Array
 
 MIN_CONFIDENCE = 0.5
-_BATCH = 8  # larger batches fall out of the CPU's cache
+_BATCH = 16  # larger batches fall out of the CPU's cache
 _SETTLED = 0.05
 _NEARLY = 0.1
 _MAX_PASSES = 4

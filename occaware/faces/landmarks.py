@@ -14,6 +14,7 @@ MIRROR = [
     *(69, 68),
 ]
 COLUMNS = [f"{axis}_{i}" for axis in "xy" for i in range(COUNT)]
+BOX = ["box_x", "box_y", "box_width", "box_height"]
 # Expression hardly moves these, so they align a face without hiding what it does.
 STABLE = [0, 1, 2, 3, 13, 14, 15, 16, 27, 28, 29, 30, 31, 33, 35, 36, 39, 42, 45]
 

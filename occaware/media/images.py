@@ -2,10 +2,11 @@
 
 import re
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from occaware.errors import MediaError, first_line
 from occaware.facs import Array
@@ -40,9 +41,17 @@ def read_image(path: Path, mode: str = "RGB") -> Array:
         raise MediaError(f"{path}: cannot be read ({first_line(error)})") from None
 
 
-def write_image(path: Path, image: Array) -> None:
+def write_image(path: Path, image: Array, description: str | None = None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    Image.fromarray(image).save(path, quality=95, compress_level=3)
+    exif = Image.Exif()
+    exif.update({ExifTags.Base.ImageDescription: description} if description else {})
+    Image.fromarray(image).save(path, quality=95, compress_level=3, exif=exif)
+
+
+def image_description(path: Path) -> str | None:
+    with suppress(OSError, Image.DecompressionBombError), Image.open(path) as file:
+        return file.getexif().get(ExifTags.Base.ImageDescription)
+    return None
 
 
 def natural_order(path: Path) -> list[tuple[int, str]]:

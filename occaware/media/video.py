@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -50,18 +51,33 @@ def at_rate(fps: float | None) -> Callable[[int, float], bool]:
     return wanted
 
 
+def _open(path: Path) -> "av.container.InputContainer":
+    import av  # a run on photos alone does not pay for this import
+
+    # Before 19, PyAV refuses a file whose title is not UTF-8; since then it has no such option.
+    lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+    container: av.container.InputContainer = av.open(str(path.absolute()), options=_LOCAL_ONLY, **lenient)
+    return container
+
+
+def video_title(path: Path) -> str | None:
+    import av
+
+    with suppress(av.FFmpegError), _open(path) as container:
+        return container.metadata.get("title")
+    return None
+
+
 def read_video(
     path: Path, wanted: Callable[[int, float], bool] = lambda number, seconds: True
 ) -> Generator[Frame, None, None]:
     """Yields the frames that `wanted` picks. A video that breaks off raises after its last frame."""
-    import av  # a run on photos alone does not pay for this import
+    import av
     from av.video.reformatter import VideoReformatter
 
-    # Before 19, PyAV refuses a file whose title is not UTF-8; since then it has no such option.
-    lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
     number, seconds = -1, 0.0
     try:
-        with av.open(str(path.absolute()), options=_LOCAL_ONLY, **lenient) as container:
+        with _open(path) as container:
             if not container.streams.video:
                 raise MediaError(f"{path}: has no video stream")
             stream = container.streams.video[0]
@@ -74,7 +90,7 @@ def read_video(
                 damaged |= packet.is_corrupt
                 for frame in packet.decode():
                     number += 1
-                    seconds = seconds + step if frame.pts is None else frame.time
+                    seconds = seconds + step if frame.time is None else frame.time
                     shown_for = max(step, float(frame.duration * (frame.time_base or 0)))
                     if wanted(number, seconds):
                         yield Frame(number, seconds, _upright(converter, frame))
@@ -111,12 +127,13 @@ class VideoWriter:
 
     _TICK = Fraction(1, 90_000)
 
-    def __init__(self, path: Path, rate: int = 30) -> None:
+    def __init__(self, path: Path, title: str = "") -> None:
         import av
 
         path.parent.mkdir(parents=True, exist_ok=True)
         self._container = av.open(str(path.absolute()), "w")
-        self._stream = self._container.add_stream("libx264", rate=rate, options={"preset": "veryfast"})
+        self._container.metadata["title"] = title
+        self._stream = self._container.add_stream("libx264", rate=30, options={"preset": "veryfast"})
         self._stream.codec_context.time_base = self._TICK
         self._last_tick = -1
 

@@ -3,15 +3,27 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
+from unittest.mock import patch
 
 import torch
-from timm.optim.muon import Muon
+from timm.optim import muon
 from torch.optim.lr_scheduler import LambdaLR
 
 from occaware.errors import OccawareError, require_choice, require_positive
 
 _MIN_EPOCHS, _MIN_FACES_SEEN = 3, 4_000
 _WARM_UP = 0.06
+
+
+class _Float32Muon(muon.Muon):
+    """timm orthogonalises in bfloat16, with no option. Most CPUs emulate that, and very slowly."""
+
+    def step(self, closure: Any = None) -> Any:
+        precise = partial(muon.zeropower_via_newtonschulz, dtype=torch.float32)
+        with patch.object(muon, "zeropower_via_newtonschulz", precise):
+            return super().step(closure)  # type: ignore[no-untyped-call]
 
 
 @dataclass
@@ -28,6 +40,7 @@ class Recipe:
     frozen_stages: int
     gate: str
     occluders: list[str]
+    reframe: bool
 
     def __post_init__(self) -> None:
         require_choice("recipe.optimizer", self.optimizer, ("adamw", "muon", "adadelta"))
@@ -45,7 +58,8 @@ class Recipe:
         if self.optimizer == "adadelta":  # rho and eps are Keras's, which the paper used
             return torch.optim.Adadelta(trained, self.learning_rate, 0.95, 1e-7, self.weight_decay)
         if self.optimizer == "muon":
-            return Muon(trained, self.learning_rate, self.weight_decay, momentum=0.9, nesterov=True)
+            kind = muon.Muon if trained[0].is_cuda else _Float32Muon
+            return kind(trained, self.learning_rate, self.weight_decay, momentum=0.9, nesterov=True)
         groups = [
             {"params": [p for p in trained if p.ndim > 1], "weight_decay": self.weight_decay},
             {"params": [p for p in trained if p.ndim <= 1], "weight_decay": 0},

@@ -54,8 +54,8 @@ def occlude_data(data: DataSettings, occlusion: OcclusionSettings, output: Path)
                     previews[condition].append(cut_chip(covered, pose * (1, 1.2)))
     sources, names, conditions, geometry = zip(*added, strict=True)
     table = faces.table.iloc[list(sources)].reset_index(drop=True)
-    person = table["subject"].fillna(table["image"]) if "subject" in table else table["image"]
-    table = table.assign(source_image=table["image"], image=names, subject=person, occluder=conditions)
+    people = table.get("subject", table["image"]).fillna(table["image"])  # as the user spelt them
+    table = table.assign(source_image=table["image"], image=names, subject=people, occluder=conditions)
     write_csv(
         output / "manifest.csv", table.join(pd.DataFrame(np.array(geometry), columns=COLUMNS + VISIBLE))
     )

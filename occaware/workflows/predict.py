@@ -15,6 +15,7 @@ from occaware.analysis.analyzer import Analyzer, Piece
 from occaware.analysis.formats import as_openface, as_py_feat
 from occaware.analysis.inputs import OVERLAY_MARK, list_sources
 from occaware.analysis.models import MotionCheckpointError
+from occaware.analysis.overlay import is_overlay
 from occaware.analysis.table_files import TableWriter
 from occaware.errors import MediaError, OccawareError
 from occaware.media.images import IMAGE_SUFFIXES
@@ -99,6 +100,12 @@ def _overlay_paths(job: Prediction, files: list[Path]) -> dict[Path, Path]:
         job.overlay if isinstance(job.overlay, Path) else job.output.with_name(f"{job.output.stem}_overlays")
     )
     if (suffix := target.suffix.lower()) in IMAGE_SUFFIXES | VIDEO_SUFFIXES:
+        # In `--overlay a.jpg b.jpg`, the first may well be meant as an input.
+        if target.exists() and not is_overlay(target):
+            raise OccawareError(
+                f"--overlay would overwrite {target}, which is not an overlay; put inputs before "
+                "--overlay, or choose another name"
+            )
         if len(files) > 1:
             raise OccawareError(
                 f"--overlay {target} is one file, but there are {len(files)} inputs; give a folder"

@@ -12,7 +12,7 @@ from pytorch_lightning.utilities import rank_zero_only
 
 from occaware.errors import OccawareError
 from occaware.evaluation.results import METRICS, PREDICTIONS
-from occaware.storage import digest, remove_partial_files, write_text
+from occaware.storage import remove_partial_files, write_text
 from occaware.workflows.jobs import Job
 
 _IDENTITY = ".identity"
@@ -24,9 +24,7 @@ def is_first_process() -> bool:
 
 
 @contextmanager
-def claim_folder(job: Job, name: str, *sources: object) -> Iterator[Path]:
-    """`sources` are fingerprints of what the job reads."""
-    identity = digest(job.settings(), *sources)
+def claim_folder(job: Job, name: str, identity: str) -> Iterator[Path]:
     default = Path(job.sweep_dir or "runs") / f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)}-{identity[:6]}"
     folder = Path(job.run_dir or default).absolute()
     if not is_first_process():

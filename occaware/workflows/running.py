@@ -9,6 +9,7 @@ from lightning_fabric.utilities.warnings import PossibleUserWarning
 from pytorch_lightning.loggers import Logger
 
 from occaware.evaluation.results import METRICS, SUMMARY, Results
+from occaware.storage import digest
 from occaware.training.trainer import tune_cpu
 from occaware.workflows.dashboard import dashboard, log_results
 from occaware.workflows.jobs import Job, TrainingJob
@@ -32,11 +33,21 @@ def set_up_libraries() -> None:
     warnings.filterwarnings("ignore", r".*isinstance\(treespec, LeafSpec\)")  # inside Lightning
 
 
-def run_job(job: Job, sources: list[object], work: Callable[[Path, Logger | None], Results | None]) -> Path:
-    """Runs `work` in the job's folder, unless it finished there before, and prints its summary."""
+def run_job(
+    job: Job,
+    sources: list[object],
+    work: Callable[[Path, Logger | None], Results | None],
+    resolved: Job | None = None,
+) -> Path:
+    """Runs `work` in the job's folder, unless it finished there before, and prints its summary.
+
+    `sources` are fingerprints of what the job reads. `resolved` has the settings that take effect,
+    where those asked for do not.
+    """
+    identity, job = digest(job.settings(), *sources), resolved or job
     experiment = job.name if isinstance(job, TrainingJob) else "evaluation"
     name = f"{experiment}-seed{job.seed}" if isinstance(job, TrainingJob) else experiment
-    with claim_folder(job, name, *sources) as folder:
+    with claim_folder(job, name, identity) as folder:
         if (folder / METRICS).exists():
             print(f"This job already finished in {folder}; its results stand.")
         else:

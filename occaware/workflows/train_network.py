@@ -1,6 +1,6 @@
 """Training the face part model or an AU model, then testing its best checkpoint."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +10,7 @@ from pytorch_lightning.loggers import Logger
 
 from occaware.action_units.module import AUModule
 from occaware.action_units.network import AUArchitecture, AUNetwork, load_au_network
-from occaware.checkpoint import checkpoint_path, load_checkpoint
+from occaware.checkpoint import Checkpoint, checkpoint_path, load_checkpoint
 from occaware.data.sources import load_training_faces
 from occaware.data.store import FaceSet
 from occaware.errors import OccawareError
@@ -34,11 +34,12 @@ _SHIPPED_PARTS = "face_parts"
 
 def train_network(job: AUJob | FacePartJob) -> Path:
     start = load_checkpoint(job.init_from, job.task) if job.init_from else None
+    resolved = _continuing(job, start) if start else job
     faces = load_training_faces(job.data)
     if is_first_process():
         print(describe_faces(faces))
     exam = Exam(faces, job.split, job.occlusion, job.group_by, job.trainer.device)
-    course = Course(faces, job.occlusion, job.recipe, job.seed, job.settings())
+    course = Course(faces, job.occlusion, job.recipe, job.seed, resolved.settings())
 
     def work(folder: Path, logger: Logger | None) -> Results | None:
         torch.manual_seed(job.seed)
@@ -76,7 +77,12 @@ def train_network(job: AUJob | FacePartJob) -> Path:
     weights = [
         digest(checkpoint_path(name).read_bytes()) for name in borrowed if name and name != FACE_ALIGNMENT
     ]
-    return run_job(job, [faces.fingerprint(), weights], work)
+    return run_job(job, [faces.fingerprint(), weights], work, resolved)
+
+
+def _continuing(job: Any, start: Checkpoint) -> Any:
+    """With the architecture that the checkpoint brings, whatever the experiment's own is."""
+    return replace(job, model=replace(job.model, **start.header["architecture"]))
 
 
 def _narrowed(settings: Any, kind: type[T]) -> T:
