@@ -68,6 +68,17 @@ def test_a_clip_agrees_with_the_video_that_holds_it(analyzer, photo, tmp_path):
     assert np.allclose(clip[KNOWN_AUS][10:], whole[KNOWN_AUS][33:], atol=0.05)
 
 
+def test_real_clips_agree_with_their_ends_after_a_second(real_data, tmp_path):
+    analyzer = Analyzer()
+    for path in sorted(real_data.glob("clips/*.flv"))[:3]:
+        frames = [frame.image for frame in read_video(path)]
+        whole, end = (
+            analyzer.analyze(write_video(tmp_path / "v.mkv", some, rate=30, codec="ffv1"))[KNOWN_AUS]
+            for some in (frames, frames[13:])
+        )
+        assert np.allclose(end[30:], whole[43:], atol=0.05)
+
+
 def test_a_repeated_detection_adds_no_row(analyzer, photo):
     (pose,) = analyzer._locator.find_in_each([photo])
     tracker = Tracker(analyzer._model, lambda image: lambda known: np.vstack([pose, pose + (6, 3)]))
@@ -98,6 +109,9 @@ def test_work_per_frame_does_not_grow_with_the_video():
         """Sees a face only at the one place where somebody is."""
 
         sizes = []
+
+        def __call__(self, here, poses):
+            return {"chip": poses}
 
         def settle(self, here, poses, tolerance, ready):
             self.sizes.append(len(poses))

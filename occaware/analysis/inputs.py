@@ -15,7 +15,7 @@ Input = str | os.PathLike[str] | Array
 Source = Path | Array
 OVERLAY_MARK = ".overlay"
 _BATCH_BYTES = 30_000_000
-_RUN_FRAMES, _RUN_SECONDS = 4, 0.15
+RUN_FRAMES, RUN_SECONDS = 4, 0.15
 
 
 def list_sources(inputs: Iterable[Input]) -> list[Source]:
@@ -89,7 +89,7 @@ def frame_runs(path: Path, fps: float | None) -> Generator[list[Frame], None, No
     problem = None
     try:
         for frame in read_video(path, at_rate(fps)):
-            if run and (len(run) == _RUN_FRAMES or not 0 <= frame.seconds - run[0].seconds < _RUN_SECONDS):
+            if run and (len(run) == RUN_FRAMES or not 0 <= frame.seconds - run[0].seconds < RUN_SECONDS):
                 yield run
                 run = []
             run.append(frame)

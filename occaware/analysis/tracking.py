@@ -3,12 +3,14 @@
 Each face is followed by its own landmarks. The detector runs only now and then, for newcomers.
 """
 
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
 
+from occaware.analysis.inputs import RUN_FRAMES, RUN_SECONDS
 from occaware.faces.chip_model import MIN_CONFIDENCE, ChipModel, Outputs, rows_of
 from occaware.faces.chips import pose_distance
 from occaware.faces.locator import Search, distinct, same_face
@@ -52,13 +54,14 @@ class Tracker:
         self._model, self._search = model, search
         self._tracks: list[Track] = []
         self._ids = count()
+        self._past: deque[tuple[float, dict[Track, Array]]] = deque(maxlen=RUN_FRAMES)
         self._period: int | None = None
 
     def update(self, frames: Sequence[Frame]) -> list[Outputs]:
         """Per frame, the model's outputs for each face in view, with its `face_id`, `pose` and `fitted`.
 
-        The frames must be close in time: the faces are read in all of them at once, where they are
-        expected, and again only where that proves wrong.
+        The frames are one run of `frame_runs`. The faces are read in all of them at once, where they
+        just were, and again only where that proves wrong.
         """
         searches = [self._search_if_due(frame) for frame in frames]
         return list(map(self._step, frames, self._read_ahead(frames), searches))
@@ -69,13 +72,21 @@ class Tracker:
 
     def _read_ahead(self, frames: Sequence[Frame]) -> Sequence[Outputs | None]:
         watched = self._watched(frames[0].seconds)
-        if len(frames) == 1 or not watched:
+        if not watched:
             return [None] * len(frames)
-        ahead = self._model(
-            [frame.image for frame in frames for _ in watched],
-            np.array([track.expected(frame.seconds) for frame in frames for track in watched]),
-        )
+        poses = []
+        for place, frame in enumerate(frames):
+            then = self._a_run_ago(place, frame.seconds)
+            poses += [then.get(track, track.pose) for track in watched]
+        ahead = self._model([frame.image for frame in frames for _ in watched], np.array(poses))
         return [rows_of(ahead, rows) for rows in np.arange(len(ahead["chip"])).reshape(len(frames), -1)]
+
+    def _a_run_ago(self, place: int, seconds: float) -> dict[Track, Array]:
+        """Where the faces were. Newer knowledge would make values depend on where the runs begin."""
+        for back, (then, poses) in enumerate(reversed(self._past), place + 1):
+            if back == RUN_FRAMES or seconds - then >= RUN_SECONDS:
+                return poses
+        return {}
 
     def _watched(self, seconds: float) -> list[Track]:
         return [t for t in self._tracks if t.fitted or seconds - t.seen <= _RETRY_FOR]
@@ -91,6 +102,7 @@ class Tracker:
         read = self._follow(self._watched(seconds), image, seconds, ready)
         if search or not all(t.fitted for t in before):
             read |= self._follow(self._detect(search or self._search(image), seconds), image, seconds, None)
+        self._past.append((seconds, {t: t.pose for t in self._tracks}))
         shown = [t for t in self._tracks if t in read and (t.fitted or t.vouched)]
         if not shown:
             return {}

@@ -16,7 +16,6 @@ from occaware.facs import Array
 MIN_CONFIDENCE = 0.5
 _BATCH = 16  # larger batches fall out of the CPU's cache
 _SETTLED = 0.05
-_NEARLY = 0.1
 _MAX_PASSES = 4
 
 Outputs = dict[str, Array]
@@ -77,7 +76,7 @@ class ChipModel:
 
         if ready:
             outputs = rows_of(ready, pose_distance(poses[:, None], ready["chip"]).argmin(1))
-            if len(missed := np.flatnonzero(pose_distance(poses, outputs["chip"]) > _NEARLY)):
+            if len(missed := np.flatnonzero(pose_distance(poses, outputs["chip"]) > tolerance)):
                 read_again(missed, poses)
         else:
             outputs = self(images, poses)
