@@ -141,6 +141,16 @@ def test_prediction_imports_no_training_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+def test_prediction_starts_no_telemetry(photo, tmp_path):
+    """ONNX Runtime's would store a device id in the home folder."""
+    Image.fromarray(photo).save(tmp_path / "a.png")
+    (home := tmp_path / "home").mkdir()
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("ORT_", "XDG_")) and k != "CI"}
+    arguments = ["predict", "a.png", "-o", "o.csv", "--detector", "none"]
+    assert finish(*arguments, cwd=tmp_path, env=environment | {"HOME": str(home)})[0] == 0
+    assert not list(home.iterdir())
+
+
 def test_a_missing_or_wrong_yunet_is_explained(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HOME", str(tmp_path))
     code, output = finish("predict", "a.jpg", "-o", tmp_path / "o.csv")

@@ -200,6 +200,7 @@ def test_a_sweep_has_one_offline_wandb_run_per_job_and_one_table(tmp_path):
     )
     media = " ".join(str(path) for path in sweep.glob("*/wandb/offline-run-*/files/media/**/*"))
     assert "PR-AUC" in media and "Precision" in media and "Example" not in media
+    assert len(list(sweep.glob("*/wandb/artifacts/staging"))) == 2
 
 
 def test_a_comparison_pairs_only_runs_on_the_same_faces(cli, trained, tmp_path, capsys):

@@ -1,5 +1,6 @@
 """The ONNX file of an AU model. A user's checkpoint is exported on first use, and cached."""
 
+import sys
 from pathlib import Path
 
 from occaware import __version__
@@ -31,5 +32,6 @@ def exported_model(checkpoint: str | Path | None) -> Path:
             raise error(f"{path}: holds a model for {loaded.header['task']}, not for action units")
         from occaware.action_units.export import export_onnx
 
+        print(f"Exporting {path} for prediction. This is done once, and can take a minute.", file=sys.stderr)
         export_onnx(loaded, cached)
     return cached

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 from pytorch_lightning.loggers import WandbLogger
@@ -38,7 +39,9 @@ def dashboard(job: Job, folder: Path, experiment: str) -> Iterator[WandbLogger |
         raise OccawareError(f"W&B cannot start: {first_line(error)}") from None
     exit_code = 1
     try:
-        yield WandbLogger(experiment=run)
+        # Tables would wait for their upload in the home folder, and an offline run's for ever.
+        with patch.dict(os.environ, WANDB_DATA_DIR=str(folder / "wandb")):
+            yield WandbLogger(experiment=run)
         exit_code = 0
     finally:
         run.finish(exit_code)  # or a sweep's next job would write into this run
