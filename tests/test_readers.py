@@ -136,6 +136,27 @@ def test_bp4d_and_bp4d_plus(tmp_path):
     assert manifest.table[["image", "split"]].iloc[2].tolist() == ["frames/M003/T1/0007.jpg", "test"]
 
 
+@pytest.mark.parametrize(
+    ("text", "error"),
+    [
+        ('Coded in 2014\n\n"0";"1";"2"\n"2440";"1";"0"\n', None),
+        ("sep=,\n0,1,2\n2440,1.0,0\n", None),
+        ("0;1;2\n2.440;1;0\n", "2.44 is not a whole number"),
+        ("0,1,2\n2440,nan,0\n", "one is '2440 nan 0'"),
+        ("0,1,2\n2440,,0\n", "needs 3 numbers"),
+        ("", "has no labels"),
+    ],
+)
+def test_label_files_saved_again(tmp_path, text, error):
+    for subject in ("F001", "M003"):
+        put(tmp_path, f"{subject}_T1.csv", text), put(tmp_path, f"{subject}/T1/2440.jpg")
+    if error:
+        with pytest.raises(OccawareError, match=error):
+            read_bp4d(tmp_path, 1, 1)
+    else:
+        assert read_bp4d(tmp_path, 1, 1).table.iloc[0, :3].tolist() == [1, 0, "F001/T1/2440.jpg"]
+
+
 def test_a_three_fold_sweep_ends_with_the_table_that_papers_print(cli, drawn_manifest, tmp_path, capsys):
     drawn = pd.read_csv(drawn_manifest)
     for i, subject in enumerate(["F001", "F002", "F003", "F005", "F004", "F006"]):

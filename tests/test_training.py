@@ -210,15 +210,20 @@ def test_a_comparison_pairs_only_runs_on_the_same_faces(cli, trained, tmp_path, 
         if name == "older":
             del config.recipe.reframe
         else:
-            config.name = name
+            config.name = name.replace("other", "same")
+        if name == "other":
+            config.init_from, config.model.hidden, config.recipe.epochs, config.data.people = "x", 1, 9, 9
         OmegaConf.save(config, tmp_path / name / "config.yaml")
     table = pd.read_csv(trained / "predictions.csv")
     table.assign(image="x" + table["image"]).to_csv(tmp_path / "other/predictions.csv", index=False)
     assert cli("compare", trained, tmp_path, tmp_path / "same", "-o", tmp_path / "c.html") == 0
     head, differences = capsys.readouterr().out.split("Mean F1 minus that of occlusion_aware\n")
     assert "reframe" not in head and "4 runs" in head
-    rows, note = differences.split("\n\n")[0], differences.partition("other was tested")[2]
-    assert "+0.000" in rows and "other" not in rows and "cannot be compared" in note
+    rows, note = differences.split("\n\n")[0], differences.partition("was tested on other faces")[2]
+    assert (
+        "same init_from=x " in head and "hidden" not in head and "hidden" in (tmp_path / "c.html").read_text()
+    )
+    assert "+0.000" in rows and "init_from=x" not in rows and "cannot be compared" in note
 
 
 def test_unused_switches_leave_a_runs_identity_alone(cli, trained, tmp_path):

@@ -18,6 +18,7 @@ from occaware.evaluation.results import METRICS, PREDICTIONS
 from occaware.storage import read_json
 
 _REPEATS = ("seed", "data.fold", "run_dir", "sweep_dir", "trainer.", "logger.", "group_by")
+_KEYS_IN_NAME = 3
 _SEEN = ("sunglasses", "hand", "mask")
 _HEADLINE = {
     "action_units": {"f1": "f1.mean", "pr_auc": "pr_auc.mean"},
@@ -49,19 +50,35 @@ def find_runs(folders: list[Path]) -> list[Run]:
     return list(runs.values())
 
 
+def _differing(runs: list[Run]) -> pd.DataFrame:
+    """Per run, as text, the settings in which these runs differ."""
+    keys = dict.fromkeys(key for run in runs for key in run.settings if not key.startswith(_REPEATS))
+    # A switch that a run does not list was off.
+    table = pd.DataFrame([{key: str(run.settings.get(key, False)) for key in keys} for run in runs])
+    return table.loc[:, table.nunique() > 1]
+
+
+def _telling_keys(differing: pd.DataFrame) -> list[str]:
+    """Of many, only those that it takes to tell the runs apart."""
+    if differing.shape[1] <= _KEYS_IN_NAME:
+        return list(differing.columns)
+    keys: list[str] = []
+    for key in differing.columns:
+        if differing.groupby([*keys, key]).ngroups > (differing.groupby(keys).ngroups if keys else 1):
+            keys.append(key)
+    return keys
+
+
 def _by_variant(runs: list[Run]) -> dict[str, list[Run]]:
-    """Named by experiment, plus the settings that differ among that experiment's runs."""
-    variants: dict[str, list[Run]] = {}
+    """Named by experiment, plus settings that differ among that experiment's runs."""
+    experiments: dict[str, list[Run]] = {}
     for run in runs:
-        name = run.settings.get("name", "evaluation")
-        siblings = [other for other in runs if other.settings.get("name", "evaluation") == name]
-        differing = [
-            f"{key}={value}"
-            for key, value in run.settings.items()
-            # A switch that a run does not list was off.
-            if not key.startswith(_REPEATS) and any(s.settings.get(key, False) != value for s in siblings)
-        ]
-        variants.setdefault(" ".join([name, *differing]), []).append(run)
+        experiments.setdefault(run.settings.get("name", "evaluation"), []).append(run)
+    variants: dict[str, list[Run]] = {}
+    for name, siblings in experiments.items():
+        differing = _differing(siblings)
+        for run, (_, row) in zip(siblings, differing[_telling_keys(differing)].iterrows(), strict=True):
+            variants.setdefault(" ".join([name, *(f"{k}={v}" for k, v in row.items())]), []).append(run)
     return variants
 
 
@@ -97,6 +114,9 @@ def compare(runs: list[Run], reference: str | None = None) -> Page:
         if task == "action_units":
             default = "occluded_training" if "occluded_training" in some else next(iter(some))
             _add_au_blocks(page, some, reference if reference in some else default)
+        if len(some) > 1:
+            settings = _differing([group[0] for group in some.values()]).set_axis(list(some)).T
+            page.blocks.append(Block(f"Settings that differ ({task})", table=settings, folded=True))
     return page
 
 

@@ -19,6 +19,8 @@ def read_bp4d(root: Path, fold: int, stride: int) -> Manifest:
     for path, match in tree.require(r"([fm]\d+)_(t\d+)\.csv", "AUCoding/AU_OCC/F001_T1.csv"):
         subject, task = match[1].upper(), match[2].upper()
         header, *rows = tree.words(path) or [[]]
+        if not rows:
+            raise OccawareError(f"{root / path}: has no labels")
         values = tree.numbers(path, len(header), rows)[::stride]
         # By position: BP4D+ heads its frame column `1`, as it does AU1.
         aus = [f"AU{number:02.0f}" for number in tree.numbers(path, len(header), [header])[0, 1:]]
@@ -29,6 +31,7 @@ def read_bp4d(root: Path, fold: int, stride: int) -> Manifest:
             .replace(9, np.nan)
             .dropna(how="all", axis=1)
         )
-        paths = [images.get((subject, task, int(n)), f"{subject}/{task}/{int(n)}.jpg") for n in values[:, 0]]
+        numbers = tree.frames(path, values[:, 0]).tolist()
+        paths = [images.get((subject, task, n), f"{subject}/{task}/{n}.jpg") for n in numbers]
         tables.append(labels.join(pd.DataFrame({"image": paths, "subject": subject, "task": task})))
     return Manifest(with_fold(pd.concat(tables, ignore_index=True), fold), root, root)

@@ -27,7 +27,7 @@ def read_disfa(root: Path, fold: int, stride: int) -> Manifest:
     for path, match in tree.require(r"(sn\d+)_au(\d+)\.txt", "ActionUnit_Labels/SN001/SN001_au12.txt"):
         frames, values = tree.numbers(path, 2).T
         labels[match[1].upper()][f"AU{int(match[2]):02d}"] = _presence(
-            pd.Series(values, frames.astype(int) - 1), root / path
+            pd.Series(values, tree.frames(path, frames) - 1), root / path
         )
     tables = [
         pd.DataFrame(columns)

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from occaware.data.manifest import Manifest
-from occaware.data.readers.tree import IMAGE, Tree
+from occaware.data.readers.tree import IMAGE, Tree, fields_of
 from occaware.data.splits import lottery, split_by_person
 from occaware.errors import OccawareError
 from occaware.facs import au_name
 from occaware.tables import read_table
 
 ALL_AUS = [f"AU{number:02d}" for number in range(1, 61)]
-_VALUES = {"0": 0.0, "1": 1.0, "999": np.nan}
+_VALUES = {0.0: 0.0, 1.0: 1.0, 999.0: np.nan}
 _QUOTES = "'\" "
 
 
@@ -67,7 +67,7 @@ def _read_list(path: Path, aus: list[str], unreadable: list[tuple[str, str]]) ->
             try:
                 url, original, labels = line.split("\t", 2)
                 if labels not in patterns:
-                    row = [_VALUES[cell] for cell, _ in zip(labels.split(), ALL_AUS, strict=True)]
+                    row = [_VALUES[float(cell)] for cell, _ in zip(fields_of(labels), ALL_AUS, strict=True)]
                     patterns[labels] = len(values)
                     values.append([row[column] for column in columns])
             except (ValueError, KeyError):

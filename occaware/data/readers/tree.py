@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,25 @@ from occaware.errors import OccawareError
 from occaware.facs import Array
 
 IMAGE = r"\.(?:jpe?g|png|bmp)"
+
+
+def fields_of(line: str) -> list[str]:
+    """Split at white space, commas and semicolons, without quotes."""
+    return re.sub('[,;"]', " ", line).split()
+
+
+def _is_title(fields: list[str]) -> bool:
+    """One word before numbers could be a damaged row, so that is no title."""
+    first, *rest = (field[0] in "-.0123456789" for field in fields)
+    return not first and not (rest and all(rest))
+
+
+def _finite(rows: list[list[str]], columns: int) -> Array | None:
+    try:
+        values = np.array(rows, float).reshape(len(rows), columns)
+    except ValueError:
+        return None
+    return values if np.isfinite(values).all() else None
 
 
 class Tree:
@@ -36,13 +56,21 @@ class Tree:
         return found
 
     def words(self, path: str) -> list[list[str]]:
-        """The fields of each non-empty line, split at white space, commas and semicolons."""
+        """The fields of each non-empty line below any title."""
         lines = (self.root / path).read_text(encoding="utf-8-sig", errors="replace").splitlines()
-        return [fields for line in lines if (fields := re.sub("[,;]", " ", line).split())]
+        rows = [fields for line in lines if (fields := fields_of(line))]
+        return list(dropwhile(_is_title, rows)) or rows
 
     def numbers(self, path: str, columns: int, rows: list[list[str]] | None = None) -> Array:
         rows = self.words(path) if rows is None else rows
-        try:
-            return np.array(rows, float).reshape(len(rows), columns)
-        except ValueError:
-            raise OccawareError(f"{self.root / path}: every line needs {columns} numbers") from None
+        if (values := _finite(rows, columns)) is None:
+            line = " ".join(next(row for row in rows if _finite([row], columns) is None))[:60]
+            raise OccawareError(
+                f"{self.root / path}: every line needs {columns} numbers, but one is '{line}'"
+            )
+        return values
+
+    def frames(self, path: str, values: Array) -> Array:
+        if (wrong := values % 1 > 0).any():
+            raise OccawareError(f"{self.root / path}: the frame {values[wrong][0]:g} is not a whole number")
+        return values.astype(int)
