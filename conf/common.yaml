@@ -5,6 +5,9 @@ group_by: []     # manifest columns to break the results down by
 
 hydra:
   output_subdir: null
+  help:
+    header: Give settings as key=value, and a group's choice as group=option.
+    footer: With -m, each comma-separated value gets a job of its own. --cfg job prints the settings alone.
   run:
     dir: .
   sweep:

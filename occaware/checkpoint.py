@@ -49,7 +49,7 @@ def write_torch_file(path: Path, contents: dict[str, Any]) -> None:
     buffer = BytesIO()
     torch.save(contents, buffer)
     with atomic_path(path) as partial:
-        partial.write_bytes(buffer.getbuffer())
+        partial.write_bytes(buffer.getvalue())
 
 
 def read_torch_file(path: Path) -> Any:
