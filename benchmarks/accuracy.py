@@ -13,6 +13,8 @@ from occaware.data.clips import Clip
 from occaware.faces.landmarks import COLUMNS, part_means
 from occaware.faces.locator import Locator
 from occaware.facs import DEFAULT_AUS, PARTS
+from occaware.media.images import read_image
+from occaware.media.opencv import cv2
 from occaware.motion.descriptors import describe, level_clip
 from occaware.motion.settings import LMPSettings
 
@@ -34,6 +36,7 @@ def run(material, scratch, peer):
     data = material / "data"
     occluded_faces(data, scratch)
     london(data)
+    framing(data)
     profiles = Analyzer(detector="none").analyze(sorted(data.glob("faces/profiles/*[79].jpg")))
     answered = profiles.filter(like="_present").notna().any(axis=1)
     print(f"held-out profiles with any answer: {answered.mean():.3f}")
@@ -58,11 +61,13 @@ def occluded_faces(data, scratch):
     )
     analyzer, rows = Analyzer(detector="none", landmarks=True), {}
     for condition, truth in pd.read_csv(scratch / "o/manifest.csv").groupby("occluder", sort=False):
-        found = analyzer.analyze([scratch / "o" / name for name in truth["image"]])
+        files = [scratch / "o" / name for name in truth["image"]]
+        found = analyzer.analyze(files)
         labels, probabilities = truth[AUS].to_numpy(), found[AUS].fillna(0).to_numpy()
         visible = part_means(truth.filter(like="visible_").to_numpy(), PARTS)
         flagged, told = found[VISIBILITY].to_numpy() < 0.5, found.filter(like="_present").notna()
         rows[condition] = {
+            "found by YuNet": Analyzer().analyze(files).groupby("input")["success"].max().mean(),
             "fitted": found["x_0"].notna().mean(),
             "PR-AUC": float(metrics.defined_mean(metrics.pr_auc(probabilities, labels))),
             "calibration error": float(
@@ -84,6 +89,15 @@ def occluded_faces(data, scratch):
                     f"{flagged[members][visible[members] >= 0.899].mean():.4f}"
                 )
     print(pd.DataFrame(rows).round(4).to_string())
+
+
+def framing(data):
+    analyzer, changes = Analyzer(), []
+    for path in sorted(data.glob("london/*.jpg")):
+        photo = read_image(path)
+        both = analyzer.analyze([photo, cv2.resize(photo[170:420, 160:380], None, fx=5, fy=5)])[AUS]
+        changes.append(both.diff().abs().max(axis=None))
+    print(f"largest AU change in a London close-up: median {np.median(changes):.3f}, most {max(changes):.2f}")
 
 
 def london(data):
