@@ -141,7 +141,8 @@ class FaceModule(pl.LightningModule, ABC, Generic[Network]):
         return self.loss(batch, self._occluders["train"])
 
     def validation_step(self, batch: Batch, index: int) -> None:
-        with torch.autocast(self.device.type, enabled=False):  # thresholds must hold in float32
+        # Thresholds must hold in float32, and compiling again for validation costs more than it saves.
+        with torch.autocast(self.device.type, enabled=False), torch.compiler.set_stance("force_eager"):
             self._pieces.append(_collect(batch, self.observe(batch, self._occluders["val"])))
 
     def on_validation_epoch_end(self) -> None:
