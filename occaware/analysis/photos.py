@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from occaware.analysis.tracking import TOLERANCE
-from occaware.faces.chip_model import MIN_CONFIDENCE, ChipModel, Outputs, rows_of
+from occaware.faces.chip_model import MIN_CONFIDENCE, NEAR, ChipModel, Outputs, rows_of
 from occaware.faces.locator import Locator, distinct, pooled
 from occaware.facs import Array
 
@@ -15,7 +14,7 @@ def read_photos(model: ChipModel, locator: Locator, images: Sequence[Array]) -> 
     owners, found, spans = pooled(images, locator.find_in_each(images))
     if not len(found):
         return [{} for _ in images]
-    outputs = model.settle(owners, found, TOLERANCE)
+    outputs = model.settle(owners, found, NEAR)
     fitted = outputs["confidence"] >= MIN_CONFIDENCE
     poses = np.where(fitted[:, None], outputs["pose"], found)
     outputs |= {"pose": poses, "fitted": fitted}

@@ -11,7 +11,7 @@ from itertools import count
 import numpy as np
 
 from occaware.analysis.inputs import RUN_FRAMES, RUN_SECONDS
-from occaware.faces.chip_model import MIN_CONFIDENCE, ChipModel, Outputs, rows_of
+from occaware.faces.chip_model import MIN_CONFIDENCE, NEAR, ChipModel, Outputs, rows_of
 from occaware.faces.chips import pose_distance
 from occaware.faces.locator import Search, distinct, same_face
 from occaware.facs import Array
@@ -22,7 +22,6 @@ _RETRY_FOR = 3.0  # seconds that a hidden face's place is watched in every frame
 _MEMORY = (3.0, 60.0)  # seconds that an id is kept: the longer it sat still, the longer
 _MAX_JUMP = 0.7  # half chips, between two frames
 _MAX_RETURN = 1.6  # half chips, between where a face vanished and where it came back
-TOLERANCE = 0.15  # a chip that is further off than this is cut again
 
 
 @dataclass(eq=False)
@@ -119,7 +118,7 @@ class Tracker:
         if not tracks:
             return {}
         expected = np.array([t.expected(seconds) for t in tracks])
-        outputs = self._model.settle([image] * len(tracks), expected, TOLERANCE, ready)
+        outputs = self._model.settle([image] * len(tracks), expected, NEAR, ready)
         poses = outputs["pose"]
         jump = pose_distance(poses, expected)
         just_detected = np.array([t.vouched and t.seen == seconds for t in tracks])

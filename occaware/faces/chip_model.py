@@ -15,7 +15,7 @@ from occaware.facs import Array
 
 MIN_CONFIDENCE = 0.5
 _BATCH = 16  # larger batches fall out of the CPU's cache
-_SETTLED = 0.05
+SETTLED, NEAR = 0.05, 0.15  # half chips that a chip may be off its face: for exact landmarks, and for AUs
 _MAX_PASSES = 4
 
 Outputs = dict[str, Array]
@@ -63,7 +63,11 @@ class ChipModel:
         return outputs
 
     def settle(
-        self, images: Sequence[Array], poses: Array, tolerance: float = _SETTLED, ready: Outputs | None = None
+        self,
+        images: Sequence[Array],
+        poses: Array,
+        tolerance: float | Array = SETTLED,
+        ready: Outputs | None = None,
     ) -> Outputs:
         """Cuts each chip again, at the pose that its landmarks give, until it stops moving.
 

@@ -7,14 +7,13 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from occaware.errors import MediaError
-from occaware.faces.chip_model import MIN_CONFIDENCE, ChipModel, Outputs, rows_of
+from occaware.faces.chip_model import MIN_CONFIDENCE, NEAR, SETTLED, ChipModel, Outputs, rows_of
 from occaware.faces.detection import LIKELY, SURE, Detections, create_detector
 from occaware.facs import Array
 from occaware.storage import WEIGHTS
 
 SAME_FACE = 0.55  # distance between chip centres, in half chips, under which two finds are one face
 _SHARP_POINTS, _SHARP_SIGMA = 15, 0.019  # a covered face has this many sure points; a face-like print has not
-_UNFITTED = 100  # ranks behind any sigma
 _RIVAL_SIZE = 0.7  # a second face this large could be the one that is meant
 
 Search = Callable[[Array], Array]  # from the poses of known faces to those of the others
@@ -85,23 +84,21 @@ class Locator:
 
     def _confirm(self, images: Sequence[Array], found: list[Detections]) -> list[Array]:
         owners, rough, spans = pooled(images, [some.poses for some in found])
-        scores, most = (
-            np.concatenate([some.scores for some in found]),
-            1 if self._detector.single_face else None,
-        )
-        poses, is_face, misfit = rough.copy(), scores >= SURE, np.zeros(len(rough))
-        # A sure face needs no check, and whoever reads it settles its chip.
-        if len(rows := np.flatnonzero(~is_face | self._detector.single_face)):
-            outputs = self.model.settle([owners[row] for row in rows], rough[rows])
-            fitted = outputs["confidence"] >= MIN_CONFIDENCE
-            poses[rows[fitted]] = outputs["pose"][fitted]
-            sigma = np.sort(outputs["sigma"]) / np.abs(poses[rows, 1:])
-            sharp = sigma[:, :_SHARP_POINTS].mean(1) < _SHARP_SIGMA
-            is_face[rows] |= fitted & ((scores[rows] >= LIKELY) | sharp)
-            misfit[rows] = sigma.mean(1) + _UNFITTED * ~fitted
+        if not len(rough):
+            return [rough] * len(images)
+        scores = np.concatenate([some.scores for some in found])
+        # A sure face needs no close check. Without one pass, its AUs would depend on the detector's box.
+        unchecked = (scores >= SURE) & (not self._detector.single_face)
+        outputs = self.model.settle(owners, rough, np.where(unchecked, NEAR, SETTLED))
+        fitted = outputs["confidence"] >= MIN_CONFIDENCE
+        poses = np.where(fitted[:, None], outputs["pose"], rough)
+        sigma = np.sort(outputs["sigma"]) / np.abs(poses[:, 1:])
+        sharp = sigma[:, :_SHARP_POINTS].mean(1) < _SHARP_SIGMA
+        is_face = (scores >= SURE) | fitted & ((scores >= LIKELY) | sharp)
+        blur, most = sigma.mean(1), 1 if self._detector.single_face else None
 
         def faces(rows: slice) -> Array:
-            order = rows.start + np.argsort(misfit[rows], kind="stable")
+            order = rows.start + np.lexsort((blur[rows], ~fitted[rows]))
             return poses[distinct(poses, order[is_face[order]])[:most]]
 
         return [faces(rows) for rows in spans]
