@@ -6,8 +6,12 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
+
 from benchmarks.measuring import OCCAWARE, process, seconds, tiled_video
 from occaware import Analyzer
+
+ROUNDS = 5  # taken in turns, since a shared machine's speed drifts
 
 
 def run(material, scratch, peer):
@@ -24,19 +28,24 @@ def run(material, scratch, peer):
     }
     script = [peer, Path(__file__).with_name("mediapipe_peer.py"), material / "models/face_landmarker.task"]
     analyzer, output = Analyzer(), scratch / "out.csv"
-    for name, (source, tiles) in works.items():
+
+    def one_round(source, tiles):
         start = time.perf_counter()
-        faces = analyzer.analyze(source)["success"].sum()
-        rate = faces / (time.perf_counter() - start)
-        whole, memory = process(*OCCAWARE, "predict", source, "-o", output, repeats=5 if faces == 1 else 1)
-        print(f"{name}: {faces} faces, {rate:.0f}/s in Python; process {whole:.2f} s, {memory:.0f} MB")
+        row = {"faces": analyzer.analyze(source)["success"].sum()}
+        row["faces/s"] = row["faces"] / (time.perf_counter() - start)
+        row["process s"], row["MB"] = process(*OCCAWARE, "predict", source, "-o", output)
         if peer:
             start = time.perf_counter()
             printed = subprocess.run([*script, source, *tiles], capture_output=True, check=True).stdout
-            theirs = process(*script, source, repeats=5)[0] if faces == 1 else time.perf_counter() - start
-            found, taken = map(float, printed.split())
-            print(f"  MediaPipe: {found:.0f} faces, {found / taken:.0f}/s; process {theirs:.2f} s")
-            print(f"  ours / theirs: {rate * taken / found:.2f} in Python, {theirs / whole:.2f} as processes")
+            row["its process s"] = time.perf_counter() - start
+            row["its faces"], taken = map(float, printed.split())
+            row["its faces/s"] = row["its faces"] / taken
+            row["ratio"] = row["faces/s"] / row["its faces/s"]
+        return row
+
+    for name, work in works.items():
+        rounds = pd.DataFrame([one_round(*work) for _ in range(ROUNDS)])
+        print(f"{name}, beside MediaPipe\n{rounds.agg(['median', 'min', 'max']).round(2).to_string()}")
     imports = "import torch, pytorch_lightning"
     print(f"{imports}: {process(sys.executable, '-c', imports, repeats=2)[0]:.2f} s")
     for fps in (5, 15):

@@ -33,7 +33,7 @@ class HostTraffic(TorchDispatchMode):
     [
         TINY,
         [*TINY, "recipe.gate=sigma"],
-        [*TINY, "experiment=gated_context", "model.small_crops=true", "recipe.reframe=true"],
+        [*TINY, "experiment=gated_context"],
         [
             *(setting for setting in TINY if "hidden" not in setting),
             "experiment=face_parts",

@@ -204,12 +204,10 @@ def test_a_sweep_has_one_offline_wandb_run_per_job_and_one_table(tmp_path):
 
 
 def test_a_comparison_pairs_only_runs_on_the_same_faces(cli, trained, tmp_path, capsys):
-    for name in ("older", "same", "other"):
+    for name in ("copy", "same", "other"):
         shutil.copytree(trained, tmp_path / name)
         config = OmegaConf.load(trained / "config.yaml")
-        if name == "older":
-            del config.recipe.reframe
-        else:
+        if name != "copy":
             config.name = name.replace("other", "same")
         if name == "other":
             config.init_from, config.model.hidden, config.recipe.epochs, config.data.people = "x", 1, 9, 9
@@ -218,21 +216,12 @@ def test_a_comparison_pairs_only_runs_on_the_same_faces(cli, trained, tmp_path, 
     table.assign(image="x" + table["image"]).to_csv(tmp_path / "other/predictions.csv", index=False)
     assert cli("compare", trained, tmp_path, tmp_path / "same", "-o", tmp_path / "c.html") == 0
     head, differences = capsys.readouterr().out.split("Mean F1 minus that of occlusion_aware\n")
-    assert "reframe" not in head and "4 runs" in head
+    assert "4 runs" in head
     rows, note = differences.split("\n\n")[0], differences.partition("was tested on other faces")[2]
     assert (
         "same init_from=x " in head and "hidden" not in head and "hidden" in (tmp_path / "c.html").read_text()
     )
     assert "+0.000" in rows and "init_from=x" not in rows and "cannot be compared" in note
-
-
-def test_unused_switches_leave_a_runs_identity_alone(cli, trained, tmp_path):
-    job = load_checkpoint(trained / "best.ckpt").header["job"]
-    assert "reframe" not in job["recipe"] and "small_crops" not in job["model"]
-    changes = ["recipe.reframe=true", "model.small_crops=true", "recipe.optimizer=muon", "recipe.epochs=1"]
-    assert cli("train", *TINY, *changes, "occlusion.test=[none]", f"run_dir={tmp_path}") == 0
-    header = load_checkpoint(tmp_path / "best.ckpt").header
-    assert header["job"]["recipe"]["reframe"] and header["architecture"]["small_crops"]
 
 
 def test_two_processes_share_one_folder_and_count_each_face_once(cli, drawn_manifest, tmp_path):

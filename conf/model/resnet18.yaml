@@ -9,4 +9,3 @@ sigma_radius: null          # in eye distances; default: chosen on validation da
 share_eyes: false           # one branch for both eyes, the right one mirrored
 context: false              # a fifth branch on the whole face, gated by where it is visible
 spatial_gates: false        # gate each cell of a feature map, not a part by one number
-small_crops: false          # half the published crops' pixels: faster

@@ -9,5 +9,4 @@ patience: null       # stop after this many validations without a better score
 beta: null           # class balance; default: 1 - 10 / training faces
 frozen_stages: 2     # early backbone stages that keep their ImageNet weights
 gate: visibility     # the gate of the occlusion-aware experiments: visibility or sigma
-reframe: false       # AU models also see chips that are shifted, turned and zoomed, as in tracking
 occluders: [none, sunglasses, hand, mask]

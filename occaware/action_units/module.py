@@ -12,10 +12,10 @@ from occaware.action_units.calibration import Calibration
 from occaware.action_units.loss import BalancedBCE, default_beta
 from occaware.action_units.network import AUArchitecture, AUNetwork
 from occaware.action_units.reliability import evidence
-from occaware.data.augmentation import faces_of, mirror_half, occlude, reframe, relight
+from occaware.data.augmentation import faces_of, mirror_half, occlude, relight
 from occaware.data.batches import Batch
 from occaware.face_parts.boxes import CROPS
-from occaware.faces.chips import CHIP_FACE, CHIP_SIZE
+from occaware.faces.chips import CHIP_FACE
 from occaware.facs import Array
 from occaware.occlusion.dice import Dice
 from occaware.occlusion.placement import Occluder
@@ -92,10 +92,7 @@ class AUModule(FaceModule[AUNetwork]):
     def loss(self, batch: Batch, occluder: Occluder) -> Tensor:
         batch, dice = mirror_half(batch), Dice(batch.dice)
         with torch.autocast(self.device.type, enabled=False):
-            faces = faces_of(batch)
-            if self.course.recipe.reframe:
-                faces = reframe(faces, dice, CHIP_SIZE, rough=0, cut=0)
-            faces, _ = occlude(faces, occluder, batch.kinds, dice)
+            faces, _ = occlude(faces_of(batch), occluder, batch.kinds, dice)
             images = relight(faces.images, dice, (0.45,))
         logits, _ = self.network(images, torch.stack([dice.around(0.05, 4) for _ in CROPS], 1))
         loss: Tensor = self.criterion(logits, batch.targets[:, constant(self._columns, logits)])

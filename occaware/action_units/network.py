@@ -1,7 +1,7 @@
 """The AU network: a face part model, a branch and a gate per part, and one head."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from occaware.checkpoint import Checkpoint, load_weights
 from occaware.errors import require_choice, require_positive
-from occaware.face_parts.boxes import CROP_SIZES, CROPS, SMALL_CROP_SIZES
+from occaware.face_parts.boxes import CROP_SIZES, CROPS
 from occaware.face_parts.crops import Parts, crop, score_map
 from occaware.face_parts.loading import LandmarkSource, empty_source
 from occaware.face_parts.network import FacePartNetwork, Landmarks, Normalise, create_trunk
@@ -26,7 +26,6 @@ class AUArchitecture:
     share_eyes: bool
     context: bool
     spatial_gates: bool
-    small_crops: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         require_choice("model.gate", self.gate, ("none", "visibility", "sigma"))
@@ -106,8 +105,9 @@ class AUNetwork(nn.Module):
         return maps.permute(0, 2, 3, 1).flatten(1) / math.pow(maps.shape[2] * maps.shape[3], 0.75)
 
     def _feature_maps(self, images: Tensor, boxes: Tensor) -> list[Tensor]:
-        sizes = SMALL_CROP_SIZES if self.architecture.small_crops else CROP_SIZES
-        crops = [self.normalise(crop(images, boxes[:, i], sizes[name])) for i, name in enumerate(self.crops)]
+        crops = [
+            self.normalise(crop(images, boxes[:, i], CROP_SIZES[name])) for i, name in enumerate(self.crops)
+        ]
         maps = []
         if self.architecture.share_eyes:
             both = self.branches["left_eye"](torch.cat(crops[:2]))[0]

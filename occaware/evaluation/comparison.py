@@ -53,8 +53,7 @@ def find_runs(folders: list[Path]) -> list[Run]:
 def _differing(runs: list[Run]) -> pd.DataFrame:
     """Per run, as text, the settings in which these runs differ."""
     keys = dict.fromkeys(key for run in runs for key in run.settings if not key.startswith(_REPEATS))
-    # A switch that a run does not list was off.
-    table = pd.DataFrame([{key: str(run.settings.get(key, False)) for key in keys} for run in runs])
+    table = pd.DataFrame([{key: str(run.settings.get(key)) for key in keys} for run in runs])
     return table.loc[:, table.nunique() > 1]
 
 

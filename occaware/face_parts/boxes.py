@@ -13,14 +13,6 @@ CROP_SIZES = {
     "mouth": (85, 85),
     "context": (96, 96),
 }
-# The same boxes in half as many pixels, and in whole cells of a feature map.
-SMALL_CROP_SIZES = {
-    "left_eye": (48, 64),
-    "right_eye": (48, 64),
-    "nose": (48, 32),
-    "mouth": (64, 64),
-    "context": (64, 64),
-}
 CROPS = (*PARTS, "context")
 
 # Per crop: the landmarks it is centred on, how far below them, and its height, in face units.

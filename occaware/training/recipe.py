@@ -40,7 +40,6 @@ class Recipe:
     frozen_stages: int
     gate: str
     occluders: list[str]
-    reframe: bool
 
     def __post_init__(self) -> None:
         require_choice("recipe.optimizer", self.optimizer, ("adamw", "muon", "adadelta"))

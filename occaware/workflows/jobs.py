@@ -14,8 +14,6 @@ from occaware.training.trainer import TrainerSettings
 
 # Where and on what a job runs, which does not change what it computes.
 _CIRCUMSTANCES = ("run_dir", "sweep_dir", "trainer", "logger")
-# Left out while unused, so that a run folder stored without them still belongs to its job.
-_UNUSED = [("reframe", False), ("small_crops", False)]
 
 
 @dataclass
@@ -43,8 +41,7 @@ class Job:
         require_choice("split", self.split, ("train", "val", "test", "all"))
 
     def settings(self) -> dict[str, Any]:
-        used = asdict(self, dict_factory=lambda pairs: dict(pair for pair in pairs if pair not in _UNUSED))
-        return {key: value for key, value in used.items() if key not in _CIRCUMSTANCES}
+        return {key: value for key, value in asdict(self).items() if key not in _CIRCUMSTANCES}
 
 
 @dataclass
