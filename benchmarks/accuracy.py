@@ -59,7 +59,7 @@ def occluded_faces(data, scratch):
     subprocess.run(
         [*OCCAWARE, "occlude", *source, conditions, *held_out, f"output={scratch / 'o'}"], check=True
     )
-    analyzer, rows = Analyzer(detector="none", landmarks=True), {}
+    analyzer, with_yunet, rows = Analyzer(detector="none", landmarks=True), Analyzer(), {}
     for condition, truth in pd.read_csv(scratch / "o/manifest.csv").groupby("occluder", sort=False):
         files = [scratch / "o" / name for name in truth["image"]]
         found = analyzer.analyze(files)
@@ -67,7 +67,7 @@ def occluded_faces(data, scratch):
         visible = part_means(truth.filter(like="visible_").to_numpy(), PARTS)
         flagged, told = found[VISIBILITY].to_numpy() < 0.5, found.filter(like="_present").notna()
         rows[condition] = {
-            "found by YuNet": Analyzer().analyze(files).groupby("input")["success"].max().mean(),
+            "found by YuNet": with_yunet.analyze(files).groupby("input")["success"].max().mean(),
             "fitted": found["x_0"].notna().mean(),
             "PR-AUC": float(metrics.defined_mean(metrics.pr_auc(probabilities, labels))),
             "calibration error": float(

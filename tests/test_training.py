@@ -224,6 +224,12 @@ def test_a_comparison_pairs_only_runs_on_the_same_faces(cli, trained, tmp_path, 
     assert "+0.000" in rows and "init_from=x" not in rows and "cannot be compared" in note
 
 
+def test_muon_trains_on_a_cpu(cli, tmp_path):
+    assert cli("train", *TINY, "recipe.optimizer=muon", "occlusion.test=[none]", f"run_dir={tmp_path}") == 0
+    first, second = (epoch["train/loss"] for epoch in metrics_of(tmp_path)["history"])
+    assert second < first
+
+
 def test_two_processes_share_one_folder_and_count_each_face_once(cli, drawn_manifest, tmp_path):
     table = (
         pd.read_csv(drawn_manifest)
