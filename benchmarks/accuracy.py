@@ -8,15 +8,15 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.measuring import OCCAWARE
 from occaware import Analyzer
-from occaware.action_units import metrics
+from occaware.analysis.locator import Locator
+from occaware.core.facs import DEFAULT_AUS, PARTS
+from occaware.core.landmarks import COLUMNS, part_means
 from occaware.data.clips import Clip
-from occaware.faces.landmarks import COLUMNS, part_means
-from occaware.faces.locator import Locator
-from occaware.facs import DEFAULT_AUS, PARTS
 from occaware.media.images import read_image
 from occaware.media.opencv import cv2
 from occaware.motion.descriptors import describe, level_clip
 from occaware.motion.settings import LMPSettings
+from occaware.training import metrics
 
 AUS = list(DEFAULT_AUS)
 VISIBILITY = [f"{part}_visibility" for part in PARTS]

@@ -7,8 +7,8 @@ from sklearn.model_selection import cross_val_score
 from sklearn.svm import SVC
 
 from benchmarks.measuring import seconds
+from occaware.analysis.locator import Locator
 from occaware.data.clips import Clip
-from occaware.faces.locator import Locator
 from occaware.media.opencv import cv2
 from occaware.motion.descriptors import level_clip
 from occaware.motion.flow import optical_flow

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measuring import OCCAWARE, process, seconds, tiled_video
+from occaware.core.facs import DEFAULT_AUS
 from occaware.data.readers.emotionet import read_emotionet
-from occaware.facs import DEFAULT_AUS
 
 READ_AN_EPOCH = """
 import sys, torch

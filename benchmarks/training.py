@@ -1,5 +1,6 @@
 """The input path and a training step, beside a plain per-sample Dataset. Uses CUDA when present."""
 
+from dataclasses import astuple, fields
 from itertools import cycle
 
 import numpy as np
@@ -8,29 +9,30 @@ from hydra import compose, initialize_config_dir
 from torch.utils.data import DataLoader, Dataset
 
 from benchmarks.measuring import seconds
-from occaware.action_units.module import AUModule
-from occaware.action_units.network import AUNetwork
 from occaware.cli.configured import CONF, typed
+from occaware.core.alignment import Alignment
+from occaware.core.facs import PARTS
+from occaware.core.landmarks import COLUMNS
+from occaware.core.part_boxes import CROP_SIZES
 from occaware.data.augmentation import faces_of, mirror_half, occlude, relight, to_images
 from occaware.data.batches import Batches, training_plans
 from occaware.data.manifest import read_manifest
 from occaware.data.preparation import prepare
-from occaware.face_parts.boxes import CROP_SIZES
-from occaware.face_parts.crops import crop
-from occaware.face_parts.loading import trained_source
-from occaware.faces.chips import cut_chip, pose_from_landmarks, to_chip
-from occaware.faces.landmarks import COLUMNS
-from occaware.facs import PARTS
+from occaware.data.sample_random import SampleRandom, draw_uniforms
+from occaware.media.chips import cut_chip
 from occaware.media.images import read_image
-from occaware.occlusion.dice import Dice, roll
-from occaware.training.module import Course
-from occaware.workflows.jobs import AUJob
-from occaware.workflows.running import set_up_libraries
+from occaware.models.crops import crop
+from occaware.models.gated_parts import GatedArchitecture, GatedPartsNetwork, gated_spec
+from occaware.models.loading import trained_source
+from occaware.training.data_module import FaceDataModule
+from occaware.training.gated_module import GatedModule
+from occaware.training.jobs import AUJob
+from occaware.training.running import set_up_libraries
 
 
 @torch.no_grad()
 def part_crops(network, images):
-    boxes = network.parts.boxes(network.source(images).points)
+    boxes = network.parts.boxes(network.source(images).landmarks)
     return [crop(images, boxes[:, i], CROP_SIZES[part]) for i, part in enumerate(PARTS)]
 
 
@@ -46,11 +48,16 @@ class PlainDataset(Dataset):
         return len(self.files)
 
     def __getitem__(self, row):
-        pose, dice = pose_from_landmarks(self.points[row]), Dice(roll(np.array([row]), 0))
-        image = to_images(torch.from_numpy(cut_chip(read_image(self.files[row]), pose))[None])
-        points = torch.tensor(to_chip(pose, self.points[row]))[None].float()
-        image = self.occluder(image, points, torch.tensor([row % 4]), dice).images
-        return [part[0] for part in part_crops(self.network, relight(image, dice, (0.45,) * (row % 8 == 0)))]
+        alignment, random = (
+            Alignment.from_landmarks(self.points[row]),
+            SampleRandom(draw_uniforms(np.array([row]), 0)),
+        )
+        image = to_images(torch.from_numpy(cut_chip(read_image(self.files[row]), alignment))[None])
+        points = torch.tensor(alignment.to_chip(self.points[row]))[None].float()
+        image = self.occluder(image, points, torch.tensor([row % 4]), random).images
+        return [
+            part[0] for part in part_crops(self.network, relight(image, random, (0.45,) * (row % 8 == 0)))
+        ]
 
 
 def run(material, scratch, peer):
@@ -62,11 +69,10 @@ def run(material, scratch, peer):
     manifest = read_manifest(material / "data/faces/manifest.csv")
     faces = prepare(manifest, manifest.aus, "yunet", 1)
     job.recipe.frozen_stages = 0
-    network = AUNetwork(job.model, faces.aus, trained_source("face_parts"))
-    module = AUModule(network, Course(faces, job.occlusion, job.recipe, 0, {}), job.model)
-    on_cpu = AUNetwork(job.model, faces.aus, trained_source("face_parts")).to(
-        memory_format=torch.channels_last
-    )
+    spec = gated_spec(GatedArchitecture(*astuple(job.model)[: len(fields(GatedArchitecture))]), faces.aus)
+    network, on_cpu = (GatedPartsNetwork(spec, source=trained_source("face_parts")) for _ in range(2))
+    module = GatedModule(network, FaceDataModule(faces, job.occlusion, size, 0), job.recipe, {})
+    on_cpu.to(memory_format=torch.channels_last)
     plain = cycle_without_storing(
         DataLoader(
             PlainDataset(manifest, on_cpu, job.occlusion.training_occluder()),
@@ -83,15 +89,16 @@ def run(material, scratch, peer):
     plans = [
         p
         for epoch in range(9)
-        for p in training_plans(module.training_rows, job.occlusion.train, size, 0, epoch)
+        for p in training_plans(module.data.training_rows, job.occlusion.train, size, 0, epoch)
     ]
     batches = (batch.to(device) for batch in cycle_without_storing(Batches(faces, plans).loader(device)))
 
     def input_path():
-        batch = mirror_half(next(batches))
-        dice = Dice(batch.dice)
+        batch = mirror_half(next(batches), faces.aus)
+        random = SampleRandom(batch.randoms)
         return part_crops(
-            network, relight(occlude(faces_of(batch), occluder, batch.kinds, dice)[0].images, dice, (0.45,))
+            network,
+            relight(occlude(faces_of(batch), occluder, batch.kinds, random)[0].images, random, (0.45,)),
         )
 
     def bare_loss(crops):

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from occaware.errors import OccawareError
+from occaware.core.errors import OccawareError
 
 if TYPE_CHECKING:
     from occaware.analysis.analyzer import Analyzer

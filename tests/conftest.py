@@ -10,9 +10,9 @@ from skimage import data
 
 from occaware import Analyzer
 from occaware.cli.main import main
-from occaware.data.drawn.sets import drawn_faces
 from occaware.data.manifest import read_manifest
 from occaware.data.preparation import prepare
+from occaware.data.synthetic.sets import drawn_faces
 from tests.support import TINY
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)

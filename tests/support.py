@@ -6,6 +6,12 @@ from pathlib import Path
 
 import av
 import numpy as np
+import onnx
+
+from occaware.core.alignment import CHIP_FACE
+from occaware.core.calibration import Calibration
+from occaware.core.faces import LANDMARK_OUTPUTS
+from occaware.core.spec import ModelSpec
 
 ROOT = Path(__file__).parents[1]
 TINY = [
@@ -57,3 +63,39 @@ def scene(photo, *lefts, width=640):
     for left in lefts:
         frame[:, left : left + photo.shape[1]] = photo[:, : width - left]
     return frame
+
+
+def au_spec(*extra_outputs, aus=("AU01", "AU12"), **changes):
+    outputs, calibration = (*LANDMARK_OUTPUTS, "logits", *extra_outputs), Calibration.unfitted(True, len(aus))
+    return ModelSpec("action_units", "fixed", {}, outputs, aus=aus, calibration=calibration, **changes)
+
+
+def mean_face_outputs(**changes):
+    """Of one frontal, wholly visible face that shows the second of two AUs."""
+    outputs = {
+        "landmarks": [CHIP_FACE],
+        "sigma": np.full((1, 70), 0.01),
+        "visibility": np.ones((1, 70)),
+        "confidence": [1],
+        "logits": [[-3, 3]],
+    }
+    return {name: np.array(values, np.float32) for name, values in (outputs | changes).items()}
+
+
+def write_fixed_model(path, spec, outputs, size=None):
+    """An ONNX model that gives these outputs for every chip."""
+    size, node = size or spec.chip.size, onnx.helper.make_node
+    nodes = [node("Shape", ["chips"], ["count"], end=1)]
+    constants, results = [], []
+    for name, values in outputs.items():
+        constants.append(onnx.numpy_helper.from_array(values, f"{name}_once"))
+        constants.append(onnx.numpy_helper.from_array(np.array(values.shape[1:], np.int64), f"{name}_rest"))
+        nodes.append(node("Concat", ["count", f"{name}_rest"], [f"{name}_shape"], axis=0))
+        nodes.append(node("Expand", [f"{name}_once", f"{name}_shape"], [name]))
+        results.append(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None))
+    chips = onnx.helper.make_tensor_value_info("chips", onnx.TensorProto.UINT8, ["faces", size, size, 3])
+    graph = onnx.helper.make_graph(nodes, "fixed", [chips], results, constants)
+    model = onnx.helper.make_model(graph, ir_version=9, opset_imports=[onnx.helper.make_opsetid("", 18)])
+    onnx.helper.set_model_props(model, {"occaware": json.dumps(spec.to_header())})
+    onnx.save(model, path)
+    return path

@@ -3,6 +3,7 @@ import shutil
 import site
 import subprocess
 import sys
+import tomllib
 import venv
 
 from PIL import Image
@@ -46,3 +47,9 @@ def test_the_installed_wheel_works_from_an_unrelated_folder(photo, tmp_path):
     occaware("train", "--config-dir", "mine", "experiment=small", *TINY, "recipe.epochs=1", "run_dir=run")
     assert "share_eyes: true" in (work / "run/config.yaml").read_text(encoding="utf-8")
     assert "Face 0" in (work / "report.html").read_text(encoding="utf-8")
+
+
+def test_every_package_is_listed_for_the_wheel():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = {".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("occaware/**/*.py")}
+    assert set(listed) == found | {"occaware.conf"}

@@ -1,1 +1,1 @@
-"""From photos and video to tables, overlays and the lecture report."""
+"""From photos and video to tables and overlays. None of it needs torch."""

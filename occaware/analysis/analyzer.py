@@ -1,5 +1,6 @@
 """Photos and video in, a table of action units out."""
 
+import math
 import time
 import warnings
 from collections import deque
@@ -9,30 +10,30 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from occaware.action_units.states import read_matrix
-from occaware.analysis.background import Ahead
-from occaware.analysis.columns import Columns, Sighting
+from occaware.analysis.chip_model import ChipModel
+from occaware.analysis.columns import Columns, FrameFaces
+from occaware.analysis.exports import exported_model
+from occaware.analysis.found import FoundFaces
 from occaware.analysis.inputs import Input, Source, frame_runs, is_still, list_sources, name_of, photo_batches
-from occaware.analysis.models import exported_model
+from occaware.analysis.locator import Locator
 from occaware.analysis.overlay import OverlayFile
 from occaware.analysis.photos import read_photos
+from occaware.analysis.prefetch import Prefetcher
+from occaware.analysis.states import read_matrix
 from occaware.analysis.tracking import Tracker
-from occaware.errors import MediaError, OccawareError, require_positive
-from occaware.faces.chip_model import ChipModel, Outputs
-from occaware.faces.locator import Locator
+from occaware.core.errors import MediaError, OccawareError, require_positive
+from occaware.media.progress import usable_cores
 from occaware.media.video import Frame
-from occaware.progress import usable_cores
 
 _PHOTOS_PER_TASK, _FEW_TASKS = 16, 8
 _FLUSH_SECONDS = 0.25
 _TABLES_AHEAD = 256
 
 Piece: TypeAlias = pa.Table | MediaError
-Readings: TypeAlias = Generator[tuple[Source, Frame, Outputs], None, None]
+Readings: TypeAlias = Generator[tuple[Source, Frame, FoundFaces | None], None, None]
 
 
 class Analyzer:
@@ -61,10 +62,10 @@ class Analyzer:
         self._workers = workers or usable_cores()
         pool = ThreadPoolExecutor(self._workers)
         self._model = ChipModel(exported_model(checkpoint), pool)
-        if self._model.header.get("task") != "action_units":
-            raise OccawareError(f"{checkpoint}: is not an occaware model for action units")
+        if (task := self._model.spec.task) != "action_units":
+            raise OccawareError(f"{checkpoint}: holds a model for {task}, not for action units")
         self._locator = Locator(detector, pool)
-        self._columns = Columns(self._model.header, read_matrix(Path(states) if states else None), landmarks)
+        self._columns = Columns(self._model.spec, read_matrix(Path(states) if states else None), landmarks)
 
     def analyze(self, inputs: Input | Sequence[Input]) -> pd.DataFrame:
         """One row per face per frame, for a file, a folder, an RGB uint8 array, or a list of them.
@@ -88,17 +89,17 @@ class Analyzer:
         """Pieces of the table in the sources' order, and the error of each source that fails."""
         tasks: list[list[Source]] = []
         # Not by the number of workers: a batch's size can change the last decimal.
-        per_task = min(_PHOTOS_PER_TASK, -(-len(sources) // _FEW_TASKS))
+        per_task = min(_PHOTOS_PER_TASK, math.ceil(len(sources) / _FEW_TASKS))
         for source in sources:
             if tasks and len(tasks[-1]) < per_task and is_still(source) and is_still(tasks[-1][0]):
                 tasks[-1].append(source)
             else:
                 tasks.append([source])
-        running: deque[Ahead[Piece]] = deque()
+        running: deque[Prefetcher[Piece]] = deque()
         try:
             while tasks or running:
                 while tasks and len(running) < self._workers:
-                    running.append(Ahead(self._pieces(tasks.pop(0), overlays or {}), _TABLES_AHEAD))
+                    running.append(Prefetcher(self._pieces(tasks.pop(0), overlays or {}), _TABLES_AHEAD))
                 yield from running[0]
                 running.popleft()
         finally:
@@ -108,7 +109,7 @@ class Analyzer:
     def _pieces(self, sources: list[Source], overlays: Mapping[Path, Path]) -> Generator[Piece, None, None]:
         """Of some photos, or of one video."""
         problems: list[MediaError] = []
-        sightings: list[Sighting] = []
+        frames: list[FrameFaces] = []
         first = sources[0]
         readings = (
             self._video(first)
@@ -126,16 +127,15 @@ class Analyzer:
                 for source, frame, faces in readings:
                     size = (frame.image.shape[1], frame.image.shape[0])
                     if isinstance(source, Path) and source in drawings:
-                        shown = faces and self._columns.interpret(faces, np.array([size]))
-                        drawings[source].write(frame, shown, self._model.header["aus"])
-                    sightings.append(Sighting(name_of(source), frame.number, frame.seconds, size, faces))
+                        drawings[source].write(frame, faces, self._model.spec)
+                    frames.append(FrameFaces(name_of(source), frame.number, frame.seconds, size, faces))
                     if time.monotonic() - flushed > _FLUSH_SECONDS:
-                        yield self._columns.table(sightings)
-                        sightings, flushed = [], time.monotonic()
+                        yield self._columns.table(frames)
+                        frames, flushed = [], time.monotonic()
             except MediaError as error:
                 problems.append(error)
-        if sightings:
-            yield self._columns.table(sightings)
+        if frames:
+            yield self._columns.table(frames)
         yield from problems
 
     def _photos(self, sources: list[Source], problems: list[MediaError]) -> Readings:
@@ -145,6 +145,6 @@ class Analyzer:
 
     def _video(self, path: Path) -> Readings:
         tracker = Tracker(self._model, self._locator.search)
-        with closing(Ahead(frame_runs(path, self._fps), depth=1)) as runs:
+        with closing(Prefetcher(frame_runs(path, self._fps), depth=1)) as runs:
             for run in runs:
                 yield from ((path, f, faces) for f, faces in zip(run, tracker.update(run), strict=True))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from occaware.errors import MediaError, OccawareError
-from occaware.facs import Array
+from occaware.core.arrays import Array
+from occaware.core.errors import MediaError, OccawareError
 from occaware.media.images import IMAGE_SUFFIXES, check_size, list_files, read_image
 from occaware.media.video import VIDEO_SUFFIXES, Frame, at_rate, is_video, read_video
 

@@ -4,9 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from occaware.face_parts.drawing import draw_parts
-from occaware.faces.chip_model import Outputs
-from occaware.facs import Array
+from occaware.analysis.found import FoundFaces
+from occaware.core.arrays import Array
+from occaware.core.decision import decide
+from occaware.core.facs import PARTS
+from occaware.core.landmarks import part_means
+from occaware.core.spec import ModelSpec
+from occaware.media.drawing import draw_parts
 from occaware.media.images import image_description, write_image
 from occaware.media.opencv import cv2
 from occaware.media.video import Frame, VideoWriter, is_video, video_title
@@ -16,17 +20,20 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _WHITE, _AMBER, _BACKING = (255, 255, 255), (255, 190, 90), (25, 25, 25)
 
 
-def draw_faces(image: Array, faces: Outputs, aus: list[str]) -> Array:
-    """A copy of the RGB image. `faces` are as `Columns.interpret` gives them."""
-    picture, numbers = image.copy(), np.array([str(int(au[2:])) for au in aus])
-    for i, face_id in enumerate(faces.get("face_id", ())):
-        if faces["fitted"][i]:
-            draw_parts(picture, faces["landmarks"][i], faces["parts"][i])
-        active, untold = numbers[faces["present"][i] == 1], numbers[np.isnan(faces["present"][i])]
+def draw_faces(image: Array, found: FoundFaces, spec: ModelSpec) -> Array:
+    """A copy of the RGB image."""
+    picture, numbers = image.copy(), np.array([str(int(au[2:])) for au in spec.aus])
+    decisions = decide(spec, found.faces, np.array([image.shape[1::-1]]), found.fitted)
+    parts, present, boxes = part_means(decisions.visibility, PARTS), decisions.present, found.boxes
+    for i, face_id in enumerate(found.ids):
+        if found.fitted[i]:
+            draw_parts(picture, found.faces.landmarks[i], parts[i])
+        active, unanswered = numbers[present[i] == 1], numbers[np.isnan(present[i])]
         lines = [(f"#{face_id}" + (f" AU {' '.join(active)}" if len(active) else ""), _WHITE)]
-        if len(untold):
-            lines.append(("cannot tell " + ("any" if len(untold) == len(aus) else " ".join(untold)), _AMBER))
-        _label(picture, faces["box"][i], lines)
+        if len(unanswered):
+            which = "any" if len(unanswered) == len(numbers) else " ".join(unanswered)
+            lines.append((f"cannot tell {which}", _AMBER))
+        _label(picture, boxes[i], lines)
     return picture
 
 
@@ -54,8 +61,8 @@ class OverlayFile:
         self._path = path
         self._video: VideoWriter | None = None
 
-    def write(self, frame: Frame, faces: Outputs, aus: list[str]) -> None:
-        picture = draw_faces(frame.image, faces, aus)
+    def write(self, frame: Frame, found: FoundFaces | None, spec: ModelSpec) -> None:
+        picture = draw_faces(frame.image, found, spec) if found else frame.image
         if is_video(self._path):
             self._video = self._video or VideoWriter(self._path, _TITLE)
             self._video.write(picture, frame.seconds)

@@ -4,24 +4,26 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from occaware.faces.chip_model import MIN_CONFIDENCE, NEAR, ChipModel, Outputs, rows_of
-from occaware.faces.locator import Locator, distinct, pooled
-from occaware.facs import Array
+from occaware.analysis.chip_model import NEAR, ChipModel
+from occaware.analysis.found import FoundFaces
+from occaware.analysis.locator import Locator, distinct, pooled
+from occaware.core.alignment import Alignment
+from occaware.core.arrays import Array
 
 
-def read_photos(model: ChipModel, locator: Locator, images: Sequence[Array]) -> list[Outputs]:
+def read_photos(model: ChipModel, locator: Locator, images: Sequence[Array]) -> list[FoundFaces | None]:
     """Per image, what `Tracker.update` gives for a first frame."""
-    owners, found, spans = pooled(images, locator.find_in_each(images))
-    if not len(found):
-        return [{} for _ in images]
-    outputs = model.settle(owners, found, NEAR)
-    fitted = outputs["confidence"] >= MIN_CONFIDENCE
-    poses = np.where(fitted[:, None], outputs["pose"], found)
-    outputs |= {"pose": poses, "fitted": fitted}
+    owners, located, spans = pooled(images, locator.find_in_each(images))
+    if not len(located):
+        return [None] * len(images)
+    faces = model.settle(owners, located, NEAR)
+    fitted = faces.fitted
+    places = Alignment.where(fitted, faces.alignment, located)
+    x = places.centre[:, 0]
 
-    def faces(rows: slice) -> Outputs:
-        kept = distinct(poses, rows.start + np.argsort(~fitted[rows], kind="stable"))
-        kept.sort(key=lambda row: poses[row, 0].real)
-        return rows_of(outputs, kept) | {"face_id": np.arange(len(kept))} if kept else {}
+    def of_image(rows: slice) -> FoundFaces | None:
+        kept = distinct(places, rows.start + np.argsort(~fitted[rows], kind="stable"))
+        kept.sort(key=lambda row: x[row])
+        return FoundFaces(np.arange(len(kept)), faces[kept], fitted[kept], places[kept]) if kept else None
 
-    return [faces(rows) for rows in spans]
+    return [of_image(rows) for rows in spans]

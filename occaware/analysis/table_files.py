@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv, parquet
 
-from occaware.action_units.states import STATES
 from occaware.analysis.columns import VISIBILITY
-from occaware.errors import OccawareError, first_line
-from occaware.tables import as_text, from_text, read_chunks
+from occaware.analysis.states import STATES
+from occaware.core.errors import OccawareError, first_line
+from occaware.media.tables import as_text, from_text, read_chunks
 
 _PARQUET_ROWS = 20_000
 _NEEDED = ["input", "frame", "timestamp", "face_id", *VISIBILITY, *STATES]

@@ -16,7 +16,8 @@ from yaml import YAMLError
 
 from occaware.cli.exits import one_line_errors
 from occaware.cli.overrides import SWEEP_FLAGS, with_literal_paths
-from occaware.errors import OccawareError, first_line, require_choice
+from occaware.core.errors import OccawareError, first_line, require_choice
+from occaware.core.spec import TASKS
 
 T = TypeVar("T")
 
@@ -70,14 +71,14 @@ def _as_single_job(launcher: list[str]) -> Iterator[None]:
 
 
 def _train(config: DictConfig, launcher: list[str]) -> None:
-    from occaware.workflows import jobs
-    from occaware.workflows.train_network import train_network
+    from occaware.training import jobs
+    from occaware.training.train import train_network
 
-    require_choice("task", config.task, ("action_units", "face_parts", "motion"))
+    require_choice("task", config.task, TASKS)
     if config.task == "motion":
-        from occaware.workflows.motion import train_motion
+        from occaware.motion.jobs import MotionJob, train_motion
 
-        train_motion(typed(jobs.MotionJob, config))
+        train_motion(typed(MotionJob, config))
         return
     with _as_single_job(launcher):
         train_network(
@@ -86,12 +87,12 @@ def _train(config: DictConfig, launcher: list[str]) -> None:
 
 
 def _evaluate(config: DictConfig, launcher: list[str]) -> None:
-    from occaware.checkpoint import load_checkpoint
-    from occaware.workflows.evaluate import evaluate
-    from occaware.workflows.jobs import EvaluationJob
+    from occaware.models.checkpoint import load_checkpoint
+    from occaware.training.evaluation.evaluate import evaluate
+    from occaware.training.jobs import EvaluationJob
 
     checkpoint = load_checkpoint(config.ckpt)
-    trained = checkpoint.header.get("job", {})
+    trained = checkpoint.job or {}
     given = {override.partition("=")[0].lstrip("+") for override in HydraConfig.get().overrides.task}
     if not trained and "data" not in given:
         raise OccawareError(f"{config.ckpt}: does not name its data; add data=manifest data.path=...")
@@ -104,20 +105,25 @@ def _evaluate(config: DictConfig, launcher: list[str]) -> None:
         for key in (key for key in given if key.startswith(f"{group}.")):
             OmegaConf.update(merged, key.partition(".")[2], _escaped(OmegaConf.select(config, key)))
         settings[group] = OmegaConf.to_container(merged, resolve=True)
-    evaluate(typed(EvaluationJob, settings), checkpoint)
+    if checkpoint.spec.task == "motion":
+        from occaware.motion.jobs import evaluate_motion
+
+        evaluate_motion(typed(EvaluationJob, settings), checkpoint)
+    else:
+        evaluate(typed(EvaluationJob, settings), checkpoint)
 
 
 def _prepare(config: DictConfig, launcher: list[str]) -> None:
     from occaware.data.settings import DataSettings
-    from occaware.workflows.prepare import prepare_data
+    from occaware.data.summary import prepare_data
 
     prepare_data(typed(DataSettings, config.data))
 
 
 def _occlude(config: DictConfig, launcher: list[str]) -> None:
+    from occaware.data.occluded_copy import occlude_data
+    from occaware.data.occlusion.settings import OcclusionSettings
     from occaware.data.settings import DataSettings
-    from occaware.occlusion.settings import OcclusionSettings
-    from occaware.workflows.occlude import occlude_data
 
     occlude_data(
         typed(DataSettings, config.data), typed(OcclusionSettings, config.occlusion), Path(config.output)
@@ -137,7 +143,7 @@ def _start(command: str, launcher: list[str], config: DictConfig) -> None:
     if missing := OmegaConf.missing_keys(config):
         raise OccawareError(f"{command} needs {min(missing)}=...")
     if command in _RUNS:
-        from occaware.workflows.running import set_up_libraries
+        from occaware.training.running import set_up_libraries
 
         set_up_libraries()
     _COMMANDS[command](config, launcher)
@@ -158,7 +164,7 @@ def run(command: str, arguments: list[str], launcher: list[str]) -> None:
     with _config_errors():
         hydra.main(str(CONF), command, "1.3")(task)()
     if sweep and sweep.is_dir() and command in _RUNS:
-        from occaware.workflows.compare import compare_runs
+        from occaware.training.evaluation.comparison import compare_runs
 
         compare_runs([sweep], sweep / "comparison.html")
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from occaware.errors import OccawareError
+from occaware.core.errors import OccawareError
 
 _INTERRUPTED = 130
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from occaware import __version__
 from occaware.cli.exits import one_line_errors
-from occaware.errors import OccawareError
+from occaware.core.errors import OccawareError
 
 _CONFIGURED = {
     "train": "train a model: experiment=occlusion_aware data=manifest data.path=faces.csv",
@@ -91,34 +91,47 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _predict(args: argparse.Namespace) -> int:
+    from occaware.analysis.exports import export_path
+    from occaware.analysis.predict import Prediction, predict
+
+    job = Prediction(**{key: value for key, value in vars(args).items() if key != "command"})
+    if not export_path(job.checkpoint).exists():  # only a checkpoint with no export needs torch to be read
+        from occaware.models.checkpoint import load_checkpoint
+
+        if load_checkpoint(args.checkpoint).spec.task == "motion":
+            from occaware.motion.predict import classify_clips
+
+            return predict(job, classify_clips)
+    return predict(job)
+
+
 def _run(args: argparse.Namespace) -> int:
     if args.command == "predict":
-        from occaware.workflows.predict import Prediction, predict
-
-        return predict(Prediction(**{key: value for key, value in vars(args).items() if key != "command"}))
+        return _predict(args)
     if args.command in ("report", "compare", "part-importance") and args.output.suffix.lower() not in (
         ".html",
         ".htm",
     ):
         raise OccawareError(f"{args.output}: the output is a web page, so its name must end in .html")
     if args.command == "report":
-        from occaware.workflows.report import report
+        from occaware.reports.lecture import report
 
         report(args.predictions, args.output)
     elif args.command == "fit-states":
-        from occaware.workflows.fit_states import fit_states
+        from occaware.analysis.fit_states import fit_states
 
         fit_states(args.predictions, args.labels, args.output)
     elif args.command == "compare":
-        from occaware.workflows.compare import compare_runs
+        from occaware.training.evaluation.comparison import compare_runs
 
         compare_runs(args.runs, args.output, args.reference)
     elif args.command == "export":
-        from occaware.workflows.export import export
+        from occaware.models.export import export
 
         export(args.checkpoint, args.output, args.half)
     else:
-        from occaware.workflows.part_importance import part_importance
+        from occaware.data.part_importance import part_importance
 
         part_importance(args.pairs, args.output, args.detector)
     return 0

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from occaware.storage import WEIGHTS, digest
+from occaware.media.storage import WEIGHTS, digest
 
 _PATH_KEY = re.compile(
     r"\+*(run_dir|sweep_dir|output|ckpt|init_from|data\.(path|soft_labels)|model\.face_parts"

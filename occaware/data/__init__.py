@@ -1,1 +1,1 @@
-"""Manifests, prepared faces and batches."""
+"""Manifests, prepared faces, batches and their augmentation."""

@@ -8,14 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from occaware.analysis.locator import Locator
+from occaware.core import landmarks
+from occaware.core.alignment import Alignment
+from occaware.core.arrays import Array
+from occaware.core.errors import MediaError
+from occaware.core.facs import POINTS
 from occaware.data.manifest import VISIBLE
 from occaware.data.store import RECORD
-from occaware.errors import MediaError
-from occaware.faces import landmarks
-from occaware.faces.chips import cut_chip, pose_from_box, pose_from_landmarks, to_chip
-from occaware.faces.locator import Locator
-from occaware.facs import POINTS, Array
-from occaware.media.images import read_image
+from occaware.media.chips import cut_chip
+from occaware.media.images import image_size, read_image
 from occaware.media.video import is_video, read_video
 
 _MIN_CHIP_PIXELS = 8
@@ -41,6 +43,17 @@ def row_images(root: Path, rows: pd.DataFrame) -> Iterator[tuple[int, Array | Me
     except MediaError as error:
         failure = error
     yield from ((int(position), failure) for positions in waiting.values() for position in positions)
+
+
+def picture_sizes(root: Path, rows: pd.DataFrame, usable: Array) -> Array:
+    """(rows, 2) width and height, without decoding more than one frame; 0 where a row is not `usable`."""
+    sizes, names = np.zeros((len(rows), 2), np.int32), rows["image"][usable]
+    if len(names) and is_video(names.iloc[0]):
+        with closing(read_video(root / names.iloc[0])) as frames:
+            sizes[usable] = next(frames).image.shape[1::-1]
+    elif len(names):
+        sizes[usable] = [image_size(root / name) for name in names]
+    return sizes
 
 
 class Aligner:
@@ -74,13 +87,12 @@ class Aligner:
             points = np.where(labelled[:, None], given, landmarks.with_pupils(given[:68]))
         else:
             points = self._locate(image, box)
-        pose, in_view = pose_from_landmarks(points), landmarks.inside(points, *image.shape[1::-1])
-        if 2 * abs(pose[1]) < _MIN_CHIP_PIXELS or not in_view.any():
+        alignment = Alignment.from_landmarks(points)
+        in_view = landmarks.inside(points, *image.shape[1::-1])
+        if 2 * alignment.scale < _MIN_CHIP_PIXELS or not in_view.any():
             raise MediaError("its landmarks are not a face in this image; they must be in pixels")
-        return np.array(
-            (cut_chip(image, pose), to_chip(pose, points), labelled, np.where(in_view, visible, 0), pose),
-            RECORD,
-        )
+        chip, visible = cut_chip(image, alignment), np.where(in_view, visible, 0)
+        return np.array((chip, alignment.to_chip(points), labelled, visible, alignment.coefficients), RECORD)
 
     def _locate(self, image: Array, box: Array) -> Array:
         boxed = np.isfinite(box).all()
@@ -88,7 +100,7 @@ class Aligner:
             name = "none" if boxed else self._detector
             if name not in self._locators:
                 self._locators[name] = Locator(name)
-        return self._locators[name].main_face(image, pose_from_box(box) if boxed else None)["landmarks"]
+        return self._locators[name].main_face(image, Alignment.from_box(box) if boxed else None).landmarks
 
 
 def _known_visibility(rows: pd.DataFrame) -> Array:

@@ -1,5 +1,6 @@
 """Batches of prepared faces. Only reading happens here; pixels are worked on by the device."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,24 +10,31 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
+from occaware.core.alignment import Alignment
+from occaware.core.arrays import Array
+from occaware.core.head_pose import turned
+from occaware.data.occlusion.placement import KIND_NAMES
+from occaware.data.sample_random import draw_uniforms
 from occaware.data.store import FaceSet
-from occaware.facs import Array
-from occaware.occlusion.dice import roll
-from occaware.occlusion.placement import KIND_NAMES
-from occaware.progress import usable_cores
+from occaware.media.progress import usable_cores
 
 _FRESH, _FIXED = 0, 1
 
 
 class Batch(NamedTuple):
     chips: Tensor  # (n, size, size, 3) uint8
-    landmarks: Tensor
-    labelled: Tensor
-    visible: Tensor
-    targets: Tensor
+    alignments: Tensor  # (n, 2) coefficients of where each stored chip lies in its picture
+    # The targets, whose rules are in `core.targets`. NaN is unknown.
+    landmarks: Tensor  # (n, 70, 2) in chip units
+    labelled: Tensor  # (n, 70): 1 where the data set gave the landmark
+    visible: Tensor  # (n, 70): 1 or 0
+    aus: Tensor  # (n, AUs), 0 to 1, in the order of `FaceSet.aus`
+    intensities: Tensor  # (n, AUs), 0 to 5
+    head_pose: Tensor  # (n, 3) yaw, pitch and roll in degrees; roll is relative to the chip
+
     rows: Tensor
     kinds: Tensor  # indices into KIND_NAMES
-    dice: Tensor
+    randoms: Tensor  # for `SampleRandom`
 
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(field.to(device, non_blocking=True) for field in self))
@@ -36,7 +44,7 @@ class Batch(NamedTuple):
 class Plan:
     rows: Array
     kinds: Array
-    keys: tuple[int, ...]  # with a face's id, these fix its dice
+    keys: tuple[int, ...]  # with a face's id, these fix its random numbers
 
 
 class Batches(Dataset[Batch]):
@@ -48,11 +56,22 @@ class Batches(Dataset[Batch]):
 
     def __getitem__(self, index: int) -> Batch:
         plan = self._plans[index]
-        records = self._faces.read(plan.rows)
-        stored = [records[name] for name in ("chip", "landmarks", "labelled", "visible")]
-        fields = [*stored, self._faces.targets[plan.rows], plan.rows, plan.kinds]
-        dice = roll(self._faces.ids[plan.rows], *plan.keys)
-        return Batch(*(torch.from_numpy(np.ascontiguousarray(f)) for f in fields), dice)  # type: ignore[call-arg]
+        records, targets = self._faces.read(plan.rows), self._faces.targets[plan.rows]
+        arrays = {
+            "chips": records["chip"],
+            "alignments": records["pose"],
+            "landmarks": records["landmarks"],
+            "labelled": records["labelled"],
+            "visible": records["visible"],
+            "aus": targets.aus,
+            "intensities": targets.intensities,
+            "head_pose": turned(targets.head_pose, -Alignment(records["pose"]).angle),
+            "rows": plan.rows,
+            "kinds": plan.kinds,
+        }
+        # Copied: a lone record's fields count as contiguous, but have strides that torch refuses.
+        tensors = {name: torch.from_numpy(values.copy()) for name, values in arrays.items()}
+        return Batch(**tensors, randoms=draw_uniforms(self._faces.ids[plan.rows], *plan.keys))
 
     def loader(self, device: torch.device) -> DataLoader[Batch]:
         # On a CPU, workers would only take cores from the network.
@@ -77,6 +96,6 @@ def training_plans(
 
 def fixed_plans(rows: Array, kinds: Sequence[str], batch_size: int, seed: int) -> list[Plan]:
     """Every face under every kind, with occluders that depend only on the seed and the face."""
-    pieces = np.array_split(rows, -(-len(rows) // batch_size))
+    pieces = np.array_split(rows, math.ceil(len(rows) / batch_size))
     indices = [KIND_NAMES.index(kind) for kind in kinds]
     return [Plan(p, np.full(len(p), k), (_FIXED, seed, k)) for k in indices for p in pieces]

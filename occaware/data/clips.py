@@ -4,14 +4,15 @@ from collections.abc import Generator
 from dataclasses import dataclass
 from pathlib import Path
 
+from occaware.core.alignment import Alignment
+from occaware.core.arrays import Array
+from occaware.core.errors import MediaError, OccawareError
+from occaware.core.facs import EXPRESSIONS
+from occaware.core.landmarks import with_pupils
 from occaware.data.manifest import clean_paths
-from occaware.errors import MediaError, OccawareError
-from occaware.faces.chips import pose_from_landmarks
-from occaware.faces.landmarks import with_pupils
-from occaware.facs import EXPRESSIONS, Array
 from occaware.media.images import IMAGE_SUFFIXES, list_files, read_image
+from occaware.media.tables import read_table
 from occaware.media.video import Frame, at_rate, is_video, read_video
-from occaware.tables import read_table
 
 _SPELLINGS = {
     "angry": "anger",
@@ -34,8 +35,8 @@ class Clip:
     landmarks: Array | None = None  # of the first frame, where the data set has them
 
     @property
-    def pose(self) -> Array | None:
-        return None if self.landmarks is None else pose_from_landmarks(with_pupils(self.landmarks[:68]))
+    def alignment(self) -> Alignment | None:
+        return None if self.landmarks is None else Alignment.from_landmarks(with_pupils(self.landmarks[:68]))
 
     def frames(self, fps: float) -> Generator[Frame, None, None]:
         """At most `fps` a second. A folder's frames are taken to be at that rate."""

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from occaware.errors import OccawareError
-from occaware.faces.landmarks import BOX, COLUMNS, COUNT
-from occaware.facs import au_name
-from occaware.tables import from_text, read_table
+from occaware.core.errors import OccawareError
+from occaware.core.facs import au_name
+from occaware.core.landmarks import BOX, COLUMNS, COUNT
+from occaware.core.targets import HEAD_COLUMNS, MAX_INTENSITY, is_intensity
+from occaware.media.tables import from_text, read_table
 
 VISIBLE = [f"visible_{i}" for i in range(COUNT)]
 _LANDMARKS_68 = [name for name in COLUMNS if int(name[2:]) < 68]
@@ -37,8 +38,13 @@ def is_geometry(column: str) -> bool:
     return column in BOX or re.fullmatch(r"(x|y|visible)_\d+", column) is not None
 
 
+def is_label(column: str) -> bool:
+    """An AU's presence or intensity."""
+    return au_name(column) is not None or is_intensity(column)
+
+
 def _is_number(column: str) -> bool:
-    return is_geometry(column) or column in ("frame", "sunglasses") or au_name(column) is not None
+    return is_geometry(column) or is_label(column) or column in ("frame", "sunglasses", *HEAD_COLUMNS)
 
 
 def clean_paths(paths: pd.Series) -> pd.Series:
@@ -60,8 +66,14 @@ def read_manifest(path: Path) -> Manifest:
             raise manifest.error(
                 wrong,
                 f"{name} is {table[name][wrong].iloc[0]:g}, where 1, 0 or an empty cell (unknown) is "
-                "needed; turn intensities into 0 and 1 first",
+                "needed; intensities go in columns like AU01_intensity",
             )
+    for name in filter(is_intensity, table.columns):
+        _require_within(manifest, name, 0, MAX_INTENSITY)
+        if (au := name.partition("_")[0]) not in table:
+            raise OccawareError(f"{path}: has {name}, but no column {au} to say where that AU is present")
+    for name in table.columns.intersection(HEAD_COLUMNS):
+        _require_within(manifest, name, -180, 180)
     _require_whole(manifest, BOX, "box")
     _require_whole(manifest, _LANDMARKS_68, "landmarks")
     if BOX[0] in table and (flat := (table[BOX[2:]] <= 0).any(axis=1)).any():
@@ -69,6 +81,15 @@ def read_manifest(path: Path) -> Manifest:
     if "frame" in table and (wrong := (table["frame"] < 0) | (table["frame"] % 1 > 0)).any():
         raise manifest.error(wrong, "frame must be a whole number, from 0")
     return manifest
+
+
+def _require_within(manifest: Manifest, name: str, low: int, high: int) -> None:
+    values = manifest.table[name]
+    if (wrong := (values < low) | (values > high)).any():
+        problem = (
+            f"{name} is {values[wrong].iloc[0]:g}, where {low} to {high} or an empty cell (unknown) is needed"
+        )
+        raise manifest.error(wrong, problem)
 
 
 def _require_whole(manifest: Manifest, columns: list[str], what: str) -> None:

@@ -6,21 +6,21 @@ setting rebuilds only the shards that it touches.
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from occaware.data.aligning import Aligner
+from occaware.core.alignment import CHIP_CENTRE, CHIP_SIZE, CHIP_SPAN
+from occaware.core.arrays import Array
+from occaware.core.errors import OccawareError
+from occaware.data.aligning import Aligner, picture_sizes
 from occaware.data.manifest import Manifest, is_geometry
 from occaware.data.splits import assign_splits, stable_hash
-from occaware.data.store import RECORD, STORE_VERSION, FaceSet
-from occaware.errors import OccawareError
-from occaware.faces.chips import PREPROCESSING
-from occaware.facs import Array
-from occaware.media.video import is_video
-from occaware.progress import map_on_all_cores
-from occaware.storage import (
+from occaware.data.store import RECORD, STORE_VERSION, FaceSet, targets_of
+from occaware.media.progress import map_on_all_cores
+from occaware.media.storage import (
     atomic_path,
     cache_folder,
     digest,
@@ -29,31 +29,41 @@ from occaware.storage import (
     remove_partial_files,
     write_json,
 )
-from occaware.tables import write_csv
+from occaware.media.tables import write_csv
+from occaware.media.video import is_video
 
 _SHARD_ROWS = 256
+_CHIP = {"chip_size": CHIP_SIZE, "chip_span": CHIP_SPAN, "chip_centre": CHIP_CENTRE}  # part of a store's name
+
+
+class _Shard(NamedTuple):
+    path: Path
+    failures: dict[int, str]  # by slot: why it holds no face
+    picture_sizes: Array
 
 
 def prepare(manifest: Manifest, aus: list[str], detector: str, variant: object = None) -> FaceSet:
     """`variant` keeps apart the stores of different selections from one source."""
     table, split = manifest.table, assign_splits(manifest)
-    settings = (STORE_VERSION, PREPROCESSING, detector)
+    settings = (STORE_VERSION, _CHIP, detector)
     folder = cache_folder("prepared", digest(str(manifest.source.resolve()), variant, settings))
     groups, aligner = row_groups(manifest), Aligner(detector)
     shaping = [c for c in table.columns if is_geometry(c) or c in ("image", "frame", "sunglasses")]
 
-    def build(rows: Array) -> tuple[Path, dict[str, str]]:
+    def build(rows: Array) -> _Shard:
         return _ensure_shard(folder, manifest.root, table.iloc[rows][shaping], aligner)
 
     with FileLock(folder / ".lock"):
         remove_partial_files(folder)
         built = map_on_all_cores(build, groups, "Preparing faces")
         places, reasons = np.zeros((len(table), 2), np.int32), np.full(len(table), "", object)
-        for number, (rows, (_, failures)) in enumerate(zip(groups, built, strict=True)):
+        sizes = np.zeros((len(table), 2), np.int32)
+        for number, (rows, shard) in enumerate(zip(groups, built, strict=True)):
             places[rows, 0], places[rows, 1] = number, np.arange(len(rows))
-            reasons[rows[[int(slot) for slot in failures]]] = list(failures.values())
+            reasons[rows[list(shard.failures)]] = list(shard.failures.values())
+            sizes[rows] = shard.picture_sizes
         skipped = _report_skipped(manifest, reasons, folder / "skipped.csv")
-        current = {shard.stem for shard, _ in built}
+        current = {shard.path.stem for shard in built}
         for stale in (path for path in folder.glob("shard-*") if path.stem not in current):
             stale.unlink()
     kept = reasons == ""
@@ -65,7 +75,7 @@ def prepare(manifest: Manifest, aus: list[str], detector: str, variant: object =
         .assign(split=split)[kept]
         .reset_index(drop=True)
     )
-    shards = [shard for shard, _ in built]
+    shards = [shard.path for shard in built]
     return FaceSet(
         faces,
         aus,
@@ -75,7 +85,8 @@ def prepare(manifest: Manifest, aus: list[str], detector: str, variant: object =
         manifest.root,
         skipped,
         folder / "skipped.csv",
-        faces[aus].to_numpy(np.float32),
+        targets_of(faces, aus),
+        sizes[kept],
     )
 
 
@@ -93,9 +104,7 @@ def row_groups(manifest: Manifest) -> list[Array]:
     ]
 
 
-def _ensure_shard(
-    folder: Path, root: Path, rows: pd.DataFrame, aligner: Aligner
-) -> tuple[Path, dict[str, str]]:
+def _ensure_shard(folder: Path, root: Path, rows: pd.DataFrame, aligner: Aligner) -> _Shard:
     stamps = [file_stamp(os.path.join(root, name)) for name in rows["image"].unique()]
     numbers = rows.drop(columns="image").to_numpy(np.float32).tobytes()
     shard = folder / f"shard-{digest(list(rows.columns), rows['image'].tolist(), numbers, stamps)}.faces"
@@ -111,7 +120,12 @@ def _ensure_shard(
                     file.seek(slot * RECORD.itemsize)
                     file.write(record.tobytes())
         write_json(index, failures)
-    return shard, read_json(index)
+    failures = {int(slot): reason for slot, reason in read_json(index).items()}
+    sizes = shard.with_suffix(".sizes")  # beside the shard, so that a store without them needs no rebuild
+    if not sizes.exists():
+        usable = ~np.isin(np.arange(len(rows)), list(failures))
+        write_json(sizes, picture_sizes(root, rows, usable).tolist())
+    return _Shard(shard, failures, np.array(read_json(sizes), np.int32))
 
 
 def _report_skipped(manifest: Manifest, reasons: Array, path: Path) -> pd.DataFrame:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from occaware.errors import OccawareError, require_choice, require_positive
-from occaware.faces.detection import DETECTORS
-from occaware.facs import au_name
+from occaware.analysis.detection import DETECTORS
+from occaware.core.errors import OccawareError, require_choice, require_positive
+from occaware.core.facs import au_name
 
 
 @dataclass

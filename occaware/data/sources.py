@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from occaware.core.errors import OccawareError, require_choice
+from occaware.core.targets import MAX_INTENSITY
 from occaware.data.clips import Clip, read_clip_manifest
-from occaware.data.drawn.sets import drawn_clips, drawn_faces
-from occaware.data.manifest import Manifest, clean_paths, read_manifest, select_aus
+from occaware.data.manifest import Manifest, clean_paths, is_label, read_manifest, select_aus
 from occaware.data.preparation import prepare
 from occaware.data.readers.bp4d import read_bp4d
 from occaware.data.readers.ckplus import read_ckplus, read_ckplus_clips
@@ -16,10 +17,9 @@ from occaware.data.readers.disfa import read_disfa, read_disfa_plus
 from occaware.data.readers.emotionet import read_emotionet
 from occaware.data.readers.landmark_sets import read_300w, read_face_synthetics
 from occaware.data.settings import DataSettings
-from occaware.data.store import FaceSet
-from occaware.errors import OccawareError, require_choice
-from occaware.facs import au_name
-from occaware.tables import read_table
+from occaware.data.store import FaceSet, targets_of
+from occaware.data.synthetic.sets import drawn_clips, drawn_faces
+from occaware.media.tables import read_table
 
 READERS: dict[str, Callable[[DataSettings], Manifest]] = {
     "drawn": lambda data: read_manifest(drawn_faces(data.people)),
@@ -62,13 +62,20 @@ def load_training_faces(data: DataSettings) -> FaceSet:
 
 
 def _with_soft_labels(faces: FaceSet, path: Path) -> FaceSet:
-    soft = read_table(path, ["image"], lambda name: au_name(name) is not None)
+    soft = read_table(path, ["image"], is_label)
     soft.index = clean_paths(soft["image"])
     if soft.index.has_duplicates:
         raise OccawareError(f"{path}: lists {soft.index[soft.index.duplicated()][0]} twice")
-    values = soft.reindex(index=faces.table["image"], columns=faces.aus).to_numpy(np.float32)
-    if np.isnan(values).all():
+    given = targets_of(soft.reindex(index=faces.table["image"]), faces.aus)
+    if np.isnan(given.aus).all() and np.isnan(given.intensities).all():
         raise OccawareError(f"{path}: has no value for any image and AU of the data set")
-    if ((values < 0) | (values > 1)).any():
+    if ((given.aus < 0) | (given.aus > 1)).any():
         raise OccawareError(f"{path}: soft labels must lie between 0 and 1")
-    return replace(faces, targets=np.where(np.isnan(values), faces.targets, values))
+    if ((given.intensities < 0) | (given.intensities > MAX_INTENSITY)).any():
+        raise OccawareError(f"{path}: intensities must lie between 0 and {MAX_INTENSITY}")
+    targets = replace(
+        faces.targets,
+        aus=np.where(np.isnan(given.aus), faces.targets.aus, given.aus),
+        intensities=np.where(np.isnan(given.intensities), faces.targets.intensities, given.intensities),
+    )
+    return replace(faces, targets=targets)

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from occaware.core.arrays import Array
+from occaware.core.errors import OccawareError
 from occaware.data.manifest import Manifest
-from occaware.errors import OccawareError
-from occaware.facs import Array
 
 SPLITS = ("train", "val", "test")
 _SPELLINGS = {"training": "train", "valid": "val", "validation": "val", "dev": "val", "testing": "test"}

@@ -1,16 +1,18 @@
 """Prepared faces on disk: shards of fixed-size records, read one face at a time."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from occaware.errors import OccawareError
-from occaware.faces.chips import CHIP_SIZE
-from occaware.faces.landmarks import COUNT
-from occaware.facs import Array
-from occaware.storage import digest
+from occaware.core.alignment import CHIP_SIZE
+from occaware.core.arrays import Array
+from occaware.core.errors import OccawareError
+from occaware.core.landmarks import COUNT
+from occaware.core.targets import HEAD_COLUMNS, Targets, intensity_column, is_intensity
+from occaware.media.storage import digest
 
 STORE_VERSION = 1
 RECORD = np.dtype(
@@ -19,9 +21,15 @@ RECORD = np.dtype(
         ("landmarks", "<f4", (COUNT, 2)),  # chip units
         ("labelled", "<f4", (COUNT,)),  # 1 where the data set gave the point, 0 where we found it
         ("visible", "<f4", (COUNT,)),  # 1, 0, or NaN for unknown
-        ("pose", "<c8", (2,)),
+        ("pose", "<c8", (2,)),  # the chip's `Alignment`, by its coefficients
     ]
 )
+
+
+def targets_of(table: pd.DataFrame, aus: list[str]) -> Targets:
+    """A column that the table lacks is unknown."""
+    groups = (aus, [intensity_column(au) for au in aus], HEAD_COLUMNS)
+    return Targets(*(table.reindex(columns=names).to_numpy(np.float32) for names in groups))
 
 
 @dataclass(frozen=True)
@@ -34,7 +42,8 @@ class FaceSet:
     root: Path
     skipped: pd.DataFrame  # line, image, reason
     skipped_file: Path
-    targets: Array  # per row and AU: what training aims at; NaN for unknown
+    targets: Targets  # per row: what training aims at
+    picture_sizes: Array  # per row: width and height of the picture that its chip was cut from
 
     def rows(self, split: str) -> Array:
         rows = np.flatnonzero((self.table["split"] == split).to_numpy() | (split == "all"))
@@ -44,13 +53,19 @@ class FaceSet:
             )
         return rows
 
-    def fingerprint(self) -> str:
-        """Changes with any picture, label or split."""
-        rows = pd.util.hash_pandas_object(self.table, index=False).to_numpy().tobytes()
-        return digest([shard.name for shard in self.shards], rows, self.targets.tobytes())
+    def fingerprint(self, outputs: Collection[str] = ()) -> str:
+        """Changes with any picture, label or split; with intensities and angles only for these `outputs`."""
+        optional = [name for name in self.table.columns if is_intensity(name) or name in HEAD_COLUMNS]
+        rows = pd.util.hash_pandas_object(self.table.drop(columns=optional), index=False).to_numpy()
+        arrays = [rows, self.targets.aus]
+        if "intensities" in outputs:
+            arrays += [self.targets.intensities, targets_of(self.table, self.aus).intensities]
+        if "head_pose" in outputs:
+            arrays.append(self.targets.head_pose)
+        return digest([shard.name for shard in self.shards], *(array.tobytes() for array in arrays))
 
-    def labels(self, rows: Array, aus: list[str]) -> Array:
-        return self.table[aus].iloc[rows].to_numpy(np.float32)
+    def labels(self, rows: Array, aus: Sequence[str]) -> Array:
+        return self.table[list(aus)].iloc[rows].to_numpy(np.float32)
 
     def read(self, rows: Array) -> Array:
         # Plain reads: the pages of a memory map would count as this process's memory.
@@ -64,12 +79,12 @@ class FaceSet:
 
     def with_training_faces(self, other: "FaceSet") -> "FaceSet":
         rows = other.rows("train")
-        targets = pd.DataFrame(other.targets[rows], columns=other.aus).reindex(columns=self.aus)
         return replace(
             self,
             table=pd.concat([self.table, other.table.iloc[rows]], ignore_index=True)[self.table.columns],
             ids=np.concatenate([self.ids, other.ids[rows]]),
             places=np.concatenate([self.places, other.places[rows] + (len(self.shards), 0)]),
             shards=self.shards + other.shards,
-            targets=np.concatenate([self.targets, targets.to_numpy(np.float32)]),
+            targets=Targets.concatenate([self.targets, targets_of(other.table.iloc[rows], self.aus)]),
+            picture_sizes=np.concatenate([self.picture_sizes, other.picture_sizes[rows]]),
         )

@@ -1,1 +1,1 @@
-"""Images, video and drawing."""
+"""Images, video, tables, and files that appear whole."""

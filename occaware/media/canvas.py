@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from occaware.facs import Array
+from occaware.core.arrays import Array
 from occaware.media.opencv import cv2
 
 _SUBPIXEL_BITS = 4

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
-from occaware.errors import MediaError, first_line
-from occaware.facs import Array
+from occaware.core.arrays import Array
+from occaware.core.errors import MediaError, first_line
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".avif"}
 IMAGE_SUFFIXES |= {".heic", ".heif"}  # unreadable, but a folder's phone photos must not vanish unsaid
@@ -39,6 +39,14 @@ def read_image(path: Path, mode: str = "RGB") -> Array:
         raise MediaError(f"{path}: is not an image in a format that can be read") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise MediaError(f"{path}: cannot be read ({first_line(error)})") from None
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """Width and height of what `read_image` gives, from the file's header."""
+    with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
+        # Pillow already reports a TIFF's size upright.
+        sideways = file.format != "TIFF" and file.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (file.height, file.width) if sideways else file.size
 
 
 def write_image(path: Path, image: Array, description: str | None = None) -> None:

@@ -1,6 +1,6 @@
 """OpenCV, with an instruction in place of the import error that servers give."""
 
-from occaware.errors import OccawareError
+from occaware.core.errors import OccawareError
 
 try:
     import cv2

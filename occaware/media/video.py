@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from occaware.errors import MediaError
-from occaware.facs import Array
+from occaware.core.arrays import Array
+from occaware.core.errors import MediaError
 from occaware.media.images import check_size
 
 if TYPE_CHECKING:
@@ -42,10 +42,8 @@ def at_rate(fps: float | None) -> Callable[[int, float], bool]:
 
     def wanted(number: int, seconds: float) -> bool:
         nonlocal last
-        before, last = (
-            last,
-            number if fps is None else math.floor((seconds + 0.002) * fps),
-        )  # containers round to 1 ms
+        before = last
+        last = number if fps is None else math.floor((seconds + 0.002) * fps)  # containers round to 1 ms
         return last != before
 
     return wanted
@@ -54,10 +52,7 @@ def at_rate(fps: float | None) -> Callable[[int, float], bool]:
 def _open(path: Path) -> "av.container.InputContainer":
     import av  # a run on photos alone does not pay for this import
 
-    # Before 19, PyAV refuses a file whose title is not UTF-8; since then it has no such option.
-    lenient: Any = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
-    container: av.container.InputContainer = av.open(str(path.absolute()), options=_LOCAL_ONLY, **lenient)
-    return container
+    return av.open(str(path.absolute()), options=_LOCAL_ONLY)
 
 
 def video_title(path: Path) -> str | None:

@@ -6,36 +6,28 @@ from functools import cache
 
 import numpy as np
 
+from occaware.analysis.locator import Locator
+from occaware.core.alignment import CHIP_FACE, CHIP_SIZE, Alignment, chip_pixels
+from occaware.core.arrays import Array
+from occaware.core.errors import MediaError
+from occaware.core.landmarks import inside
+from occaware.core.regions import region_means
 from occaware.data.clips import Clip
-from occaware.errors import MediaError
-from occaware.faces.chip_model import MIN_CONFIDENCE
-from occaware.faces.chips import (
-    CHIP_FACE,
-    CHIP_SIZE,
-    cut_chip,
-    fit_pose,
-    pose_distance,
-    pose_from_landmarks,
-    to_chip,
-)
-from occaware.faces.landmarks import inside
-from occaware.faces.locator import Locator
-from occaware.faces.regions import region_means
-from occaware.facs import Array
+from occaware.data.occlusion.regions import HIDDEN_REGIONS, paint_occlusion
+from occaware.media.chips import cut_chip
 from occaware.media.opencv import cv2
+from occaware.media.progress import map_on_all_cores
+from occaware.media.storage import WEIGHTS, atomic_path, cache_folder, digest, file_stamp
 from occaware.motion.flow import optical_flow, rigid_mask, without_head_motion
 from occaware.motion.lmp import MotionPatterns, skin_mask
 from occaware.motion.settings import LMPSettings
-from occaware.occlusion.regions import HIDDEN_REGIONS, paint_occlusion
-from occaware.progress import map_on_all_cores
-from occaware.storage import WEIGHTS, atomic_path, cache_folder, digest, file_stamp
 
 OCCLUSIONS = list(HIDDEN_REGIONS)
 MAX_SECONDS = 30
 _VERSION = 1
 _RIGID_POINTS = [0, 16, 27, 28, 36, 39, 42, 45]
-_HEAD_JUMP = 0.05  # half chips
-_CHIP_POSE = np.array([(CHIP_SIZE - 1) / 2 * (1 + 1j), CHIP_SIZE / 2])  # a chip, as an image of itself
+_HEAD_JUMP = 0.05  # chip units
+_WHOLE_CHIP = Alignment.at(chip_pixels(np.zeros(2)), CHIP_SIZE / 2)  # a chip, as an image of itself
 
 
 @dataclass(frozen=True)
@@ -48,19 +40,11 @@ class LevelledClip:
     visibility: Array  # (70,)
 
 
-def _in_chip(pose: Array, points: Array) -> Array:
-    return np.asarray((to_chip(pose, points) + 1) * CHIP_SIZE / 2 - 0.5)
-
-
-def _follow_head(image: Array, locator: Locator, pose: Array, first_points: Array) -> Array:
+def _follow_head(image: Array, locator: Locator, alignment: Alignment, first_points: Array) -> Alignment:
     """Moves the chip only when the head has jumped: landmarks jitter more than the flow does."""
-    found = locator.model.settle([image], pose[None])
-    moved = fit_pose(found["landmarks"][0, _RIGID_POINTS], first_points[_RIGID_POINTS])
-    return (
-        moved
-        if found["confidence"][0] >= MIN_CONFIDENCE and pose_distance(moved, pose) > _HEAD_JUMP
-        else pose
-    )
+    face = locator.model.settle([image], alignment[None])[0]
+    moved = Alignment.fit(face.landmarks[_RIGID_POINTS], first_points[_RIGID_POINTS])
+    return moved if face.fitted and moved.distance(alignment) > _HEAD_JUMP else alignment
 
 
 def level_clip(clip: Clip, locator: Locator, settings: LMPSettings) -> LevelledClip:
@@ -70,15 +54,13 @@ def level_clip(clip: Clip, locator: Locator, settings: LMPSettings) -> LevelledC
         with closing(clip.frames(settings.fps)) as frames:
             for frame in frames:
                 if not chips:
-                    found = locator.main_face(frame.image, clip.pose)
-                    pose = pose_from_landmarks(found["landmarks"])
-                    visibility = found["visibility"] * inside(found["landmarks"], *frame.image.shape[1::-1])
-                    following = pose
+                    first = locator.main_face(frame.image, clip.alignment)
+                    alignment = Alignment.from_landmarks(first.landmarks)
+                    points = alignment.to_chip(first.landmarks)
+                    visibility = first.visibility * inside(first.landmarks, *frame.image.shape[1::-1])
                 elif settings.remove_head_motion:
-                    following = _follow_head(
-                        frame.image, locator, following, to_chip(pose, found["landmarks"])
-                    )
-                chips.append(cut_chip(frame.image, following))
+                    alignment = _follow_head(frame.image, locator, alignment, points)
+                chips.append(cut_chip(frame.image, alignment))
                 times.append(frame.seconds)
                 if times[-1] - times[0] > MAX_SECONDS:
                     raise MediaError(f"is past the limit of {MAX_SECONDS} s; cut it to one expression")
@@ -89,7 +71,7 @@ def level_clip(clip: Clip, locator: Locator, settings: LMPSettings) -> LevelledC
     return LevelledClip(
         np.stack(chips),
         (np.diff(times) * settings.fps).clip(0.5),
-        _in_chip(pose, found["landmarks"]),
+        chip_pixels(points),
         visibility,
     )
 
@@ -152,20 +134,20 @@ def _describe_every_way(clip: LevelledClip, locator: Locator, settings: LMPSetti
     for i, occlusion in enumerate(OCCLUSIONS):
         frames = paint_occlusion(clip.frames, clip.points, occlusion)
         try:
-            face = locator.main_face(frames[0], _CHIP_POSE)
+            face = locator.main_face(frames[0], _WHOLE_CHIP)
         except MediaError:
             continue
-        choice = find_occlusion(face["visibility"])
+        choice = find_occlusion(face.visibility)
         picked[i] = OCCLUSIONS.index(choice)
         found[i] = describe(
-            LevelledClip(frames, clip.steps, face["landmarks"], face["visibility"]), choice, settings
+            LevelledClip(frames, clip.steps, face.landmarks, face.visibility), choice, settings
         )
     return {"told": told, "found": found, "picked": picked}
 
 
 def describe_clips(clips: list[Clip], detector: str, settings: LMPSettings) -> Descriptors:
     """Cached per clip."""
-    locator = Locator(detector if any(clip.pose is None for clip in clips) else "none")
+    locator = Locator(detector if any(clip.alignment is None for clip in clips) else "none")
     model = digest((WEIGHTS / "face_parts.onnx").read_bytes())
 
     def cached(clip: Clip) -> dict[str, Array]:

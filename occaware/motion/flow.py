@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from occaware.facs import Array
+from occaware.core.arrays import Array
 from occaware.media.opencv import cv2
 
 _SAMPLE_STEP = 4

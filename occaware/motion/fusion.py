@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.svm import SVC
 
-from occaware.facs import Array
+from occaware.core.arrays import Array
 from occaware.motion.ranking import one_against_rest, ranked
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.svm import _libsvm
 
-from occaware.facs import Array
+from occaware.core.arrays import Array
 
 _libsvm.set_verbosity_wrap(0)
 

@@ -8,8 +8,8 @@ import math
 import numpy as np
 from numba import njit
 
-from occaware.faces.regions import region_polygons
-from occaware.facs import Array
+from occaware.core.arrays import Array
+from occaware.core.regions import region_polygons
 from occaware.media.opencv import cv2
 from occaware.motion.settings import LMPSettings
 

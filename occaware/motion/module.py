@@ -7,8 +7,8 @@ import numpy as np
 import pytorch_lightning as pl
 from torch.utils.data import DataLoader
 
-from occaware.faces.regions import REGION_COUNT
-from occaware.facs import EXPRESSIONS
+from occaware.core.facs import EXPRESSIONS
+from occaware.core.regions import REGION_COUNT
 from occaware.motion.descriptors import OCCLUSIONS, Descriptors
 from occaware.motion.protocol import Design
 from occaware.motion.settings import MotionModel
@@ -24,12 +24,8 @@ class MotionModule(pl.LightningModule):
     ) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self._descriptors, self._design, self._model, self._max_set_size = (
-            descriptors,
-            design,
-            model,
-            max_set_size,
-        )
+        self._descriptors, self._design = descriptors, design
+        self._model, self._max_set_size = model, max_set_size
         self._weights = np.zeros((len(design.rankings), len(OCCLUSIONS), len(EXPRESSIONS), REGION_COUNT))
 
     def train_dataloader(self) -> DataLoader[Any]:

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, train_test_split
 
-from occaware.errors import OccawareError
-from occaware.facs import EXPRESSIONS, Array
+from occaware.core.arrays import Array
+from occaware.core.errors import OccawareError
+from occaware.core.facs import EXPRESSIONS
 from occaware.motion.ranking import one_against_rest
 from occaware.motion.settings import Protocol
 from occaware.motion.sweep import Folds, ten_folds

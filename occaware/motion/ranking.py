@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from occaware.facs import Array
+from occaware.core.arrays import Array
 
 
 def region_weights(sets: Array, scores: Array, hidden: list[int]) -> Array:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from occaware.errors import OccawareError, require_positive
+from occaware.core.errors import OccawareError, require_positive
 
 
 @dataclass

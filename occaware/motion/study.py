@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 from sklearn.svm import SVC
 
-from occaware.faces.regions import REGION_COUNT
-from occaware.facs import EXPRESSIONS, Array
+from occaware.core.arrays import Array
+from occaware.core.facs import EXPRESSIONS
+from occaware.core.regions import REGION_COUNT
+from occaware.data.occlusion.regions import HIDDEN_REGIONS
 from occaware.motion.descriptors import OCCLUSIONS, Descriptors, to_features
 from occaware.motion.fusion import Fusion, fit_detectors
 from occaware.motion.protocol import Design
 from occaware.motion.ranking import ranked, region_weights
 from occaware.motion.sweep import connected_sets, score_sets, sweep, ten_folds
-from occaware.occlusion.regions import HIDDEN_REGIONS
 
 
 def rank_regions(
@@ -41,8 +42,10 @@ def fit_final_models(descriptors: Descriptors, design: Design, weights: Array, r
     ]
 
 
-def _answers(method: str, occlusion: int, rows: Array, said: Array) -> pd.DataFrame:
-    return pd.DataFrame({"method": method, "condition": OCCLUSIONS[occlusion], "row": rows, "said": said})
+def _answers(method: str, occlusion: int, rows: Array, predicted: Array) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"method": method, "condition": OCCLUSIONS[occlusion], "row": rows, "predicted": predicted}
+    )
 
 
 def fusion_answers(models: list[Fusion], descriptors: Descriptors, rows: Array) -> pd.DataFrame:
@@ -54,12 +57,12 @@ def fusion_answers(models: list[Fusion], descriptors: Descriptors, rows: Array) 
                 "adapted", occlusion, rows, model.predict(to_features(descriptors.told[occlusion, rows]))
             )
         )
-        said, picked = np.full(len(rows), -1), descriptors.picked[occlusion, rows]
+        predicted, picked = np.full(len(rows), -1), descriptors.picked[occlusion, rows]
         for choice in np.unique(picked[picked >= 0]):
-            said[picked == choice] = models[choice].predict(
+            predicted[picked == choice] = models[choice].predict(
                 to_features(descriptors.found[occlusion, rows[picked == choice]])
             )
-        answers.append(_answers("self_chosen", occlusion, rows, said))
+        answers.append(_answers("self_chosen", occlusion, rows, predicted))
     return pd.concat(answers)
 
 

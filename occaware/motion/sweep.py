@@ -7,10 +7,10 @@ from joblib import Parallel, delayed
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import StratifiedKFold
 
-from occaware.faces.regions import NEIGHBOURS, REGION_COUNT
-from occaware.facs import Array
+from occaware.core.arrays import Array
+from occaware.core.regions import NEIGHBOURS, REGION_COUNT
+from occaware.media.storage import atomic_path, cache_folder, digest
 from occaware.motion.libsvm import fit_predict
-from occaware.storage import atomic_path, cache_folder, digest
 
 PUBLISHED_SET_SIZE = 8
 _SETS_PER_BLOCK = 16  # whose kernels stay in the CPU's cache
@@ -54,8 +54,8 @@ def score_sets(features: Array, labels: Array, sets: Array, folds: Folds) -> Arr
             kernels = np.exp(weights[start : start + _SETS_PER_BLOCK] @ to_train).reshape(
                 -1, len(train) + len(test), len(train)
             )
-            said = [fit_predict(kernel[: len(train)], known, kernel[len(train) :]) for kernel in kernels]
-            correct[start : start + len(said)] += (np.array(said) == truth).mean(1)
+            predicted = [fit_predict(kernel[: len(train)], known, kernel[len(train) :]) for kernel in kernels]
+            correct[start : start + len(predicted)] += (np.array(predicted) == truth).mean(1)
     return correct / len(folds)
 
 

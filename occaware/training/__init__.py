@@ -1,1 +1,1 @@
-"""What the neural models share in training: recipe, Lightning base, trainer, checkpoints."""
+"""Training and evaluating the networks, with run folders and W&B."""

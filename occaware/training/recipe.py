@@ -3,27 +3,16 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
-from unittest.mock import patch
 
 import torch
 from timm.optim import muon
 from torch.optim.lr_scheduler import LambdaLR
 
-from occaware.errors import OccawareError, require_choice, require_positive
+from occaware.core.errors import OccawareError, require_choice, require_positive
+from occaware.training.muon import Float32Muon
 
 _MIN_EPOCHS, _MIN_FACES_SEEN = 3, 4_000
 _WARM_UP = 0.06
-
-
-class _Float32Muon(muon.Muon):
-    """timm orthogonalises in bfloat16, with no option. Most CPUs emulate that, and very slowly."""
-
-    def step(self, closure: Any = None) -> Any:
-        precise = partial(muon.zeropower_via_newtonschulz, dtype=torch.float32)
-        with patch.object(muon, "zeropower_via_newtonschulz", precise):
-            return super().step(closure)  # type: ignore[no-untyped-call]
 
 
 @dataclass
@@ -57,7 +46,7 @@ class Recipe:
         if self.optimizer == "adadelta":  # rho and eps are Keras's, which the paper used
             return torch.optim.Adadelta(trained, self.learning_rate, 0.95, 1e-7, self.weight_decay)
         if self.optimizer == "muon":
-            kind = muon.Muon if trained[0].is_cuda else _Float32Muon
+            kind = muon.Muon if trained[0].is_cuda else Float32Muon
             return kind(trained, self.learning_rate, self.weight_decay, momentum=0.9, nesterov=True)
         groups = [
             {"params": [p for p in trained if p.ndim > 1], "weight_decay": self.weight_decay},

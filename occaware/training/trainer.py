@@ -14,8 +14,8 @@ from lightning_fabric.plugins.environments.slurm import SLURMEnvironment
 from pytorch_lightning.callbacks import TQDMProgressBar
 from pytorch_lightning.loggers import Logger
 
-from occaware.errors import OccawareError, require_choice, require_positive
-from occaware.training.keeper import Keeper, SafeCheckpointIO
+from occaware.core.errors import OccawareError, require_choice, require_positive
+from occaware.training.checkpointing import CheckpointCallback, SafeCheckpointIO
 from occaware.training.module import FaceModule
 
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
@@ -87,16 +87,16 @@ def create_trainer(
 
 
 def fit(
-    module: FaceModule[Any], settings: TrainerSettings, folder: Path, logger: Logger | None
+    module: FaceModule[Any, Any], settings: TrainerSettings, folder: Path, logger: Logger | None
 ) -> list[dict[str, float]]:
     """Trains, from `last.ckpt` if the folder has one, and returns the figures of each epoch."""
-    recipe = module.course.recipe
-    keeper, last = Keeper(folder, recipe.patience), folder / "last.ckpt"
+    recipe = module.recipe
+    callback, last = CheckpointCallback(folder, recipe.patience), folder / "last.ckpt"
     trainer = create_trainer(
         settings,
         folder,
         logger,
-        callbacks=[keeper, TQDMProgressBar(refresh_rate=10)],
+        callbacks=[callback, TQDMProgressBar(refresh_rate=10)],
         max_epochs=module.epochs,
         check_val_every_n_epoch=math.gcd(module.epochs, recipe.validate_every),  # the last one too
         reload_dataloaders_every_n_epochs=1,
@@ -105,5 +105,5 @@ def fit(
     module.network.to(memory_format=torch.channels_last)
     if settings.compile:
         module.network.compile()
-    trainer.fit(module, ckpt_path=last if last.exists() else None)
-    return keeper.history
+    trainer.fit(module, datamodule=module.data, ckpt_path=last if last.exists() else None)
+    return callback.history

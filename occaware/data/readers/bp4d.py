@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from occaware.core.errors import OccawareError
 from occaware.data.manifest import Manifest
 from occaware.data.readers.folds import with_fold
 from occaware.data.readers.tree import IMAGE, Tree
-from occaware.errors import OccawareError
 
 
 def read_bp4d(root: Path, fold: int, stride: int) -> Manifest:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from occaware.core.errors import OccawareError
+from occaware.core.facs import DEFAULT_AUS
 from occaware.data.clips import Clip
 from occaware.data.manifest import Manifest
 from occaware.data.readers.landmark_sets import landmark_columns
 from occaware.data.readers.tree import IMAGE, Tree
-from occaware.errors import OccawareError
-from occaware.facs import DEFAULT_AUS
 
 _FRAME = r"((s\d+)_\d+)_\d+"  # groups: the clip, and its subject
 _EMOTIONS = {1: "anger", 3: "disgust", 4: "fear", 5: "happiness", 6: "sadness", 7: "surprise"}

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from occaware.core.errors import OccawareError
 from occaware.data.manifest import Manifest
 from occaware.data.readers.folds import with_fold
 from occaware.data.readers.tree import IMAGE, Tree
-from occaware.errors import OccawareError
 
 
 def _presence(intensities: pd.Series, path: Path) -> pd.Series:

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from occaware.core.errors import OccawareError
+from occaware.core.facs import au_name
 from occaware.data.manifest import Manifest
 from occaware.data.readers.tree import IMAGE, Tree, fields_of
 from occaware.data.splits import lottery, split_by_person
-from occaware.errors import OccawareError
-from occaware.facs import au_name
-from occaware.tables import read_table
+from occaware.media.tables import read_table
 
 ALL_AUS = [f"AU{number:02d}" for number in range(1, 61)]
 _VALUES = {0.0: 0.0, 1.0: 1.0, 999.0: np.nan}

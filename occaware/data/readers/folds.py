@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from occaware.core.errors import OccawareError
 from occaware.data.splits import stable_hash
-from occaware.errors import OccawareError
 
 _PARTS = (
     "SN001 SN002 SN009 SN010 SN016 SN026 SN027 SN030 SN032 "

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from occaware.core.arrays import Array
+from occaware.core.errors import OccawareError
 from occaware.data.manifest import VISIBLE, Manifest
 from occaware.data.readers.tree import IMAGE, Tree
-from occaware.errors import OccawareError
-from occaware.facs import Array
-from occaware.progress import track
+from occaware.media.progress import track
 
 # Segmentation classes: headwear and facewear hide a landmark; glasses may be clear or dark.
 _VISIBILITY = {16: np.nan, 17: 0.0, 18: 0.0, 255: np.nan}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from occaware.errors import OccawareError
-from occaware.facs import Array
+from occaware.core.arrays import Array
+from occaware.core.errors import OccawareError
 
 IMAGE = r"\.(?:jpe?g|png|bmp)"
 

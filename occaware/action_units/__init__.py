@@ -1,1 +1,0 @@
-"""The gated action unit model."""

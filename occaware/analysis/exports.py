@@ -1,0 +1,44 @@
+"""The ONNX file of a model. A user's checkpoint is exported on first use, and cached."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import occaware
+from occaware.core.errors import OccawareError
+from occaware.media.storage import WEIGHTS, cache_folder, checkpoint_path, digest
+
+SHIPPED = "compact"
+
+
+def export_path(checkpoint: str | Path | None) -> Path:
+    """Where this model's ONNX file is, or will be once it is exported."""
+    if checkpoint is None or checkpoint == SHIPPED:
+        return WEIGHTS / f"{SHIPPED}.onnx"
+    path = checkpoint_path(checkpoint)
+    if path.suffix == ".onnx" or path.parent == WEIGHTS:
+        return path.with_suffix(".onnx")
+    return cache_folder("exports") / f"{digest(occaware.__version__, path.read_bytes())}.onnx"
+
+
+def exported_model(checkpoint: str | Path | None) -> Path:
+    exported = export_path(checkpoint)
+    if checkpoint is not None and not exported.exists():
+        _export(checkpoint_path(checkpoint), exported)
+    return exported
+
+
+def _export(checkpoint: Path, output: Path) -> None:
+    """In a process of its own, so that this one never loads torch."""
+    print(
+        f"Exporting {checkpoint} for prediction. This is done once, and can take a minute.", file=sys.stderr
+    )
+    command = [sys.executable, "-m", "occaware", "export", str(checkpoint), "-o", str(output)]
+    # From the folder above this package, so that the process finds this copy of it and no user's module.
+    folder = Path(occaware.__file__).parents[1]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        lines = done.stderr.strip().splitlines() or [
+            f"{checkpoint}: its export ended with code {done.returncode}"
+        ]
+        raise OccawareError(lines[-1].removeprefix("error: "))

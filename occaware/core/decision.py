@@ -1,0 +1,71 @@
+"""The decision rule, from a model's outputs to each AU's probability, reliability and answer.
+
+Validation, `evaluate` and `predict` all go through `decide`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from occaware.core.arrays import Array, ArrayBatch
+from occaware.core.calibration import MIN_RELIABILITY
+from occaware.core.faces import Faces
+from occaware.core.facs import parts_needed
+from occaware.core.landmarks import eye_distance, inside, part_means, yaw_degrees
+from occaware.core.spec import ModelSpec
+
+_EYE_DISTANCE_PIXELS = (12, 26)  # from useless to enough
+_YAW_DEGREES = (33, 48)  # from enough to useless; landmarks understate a strong turn
+_CONFIDENCE = (0.75, 0.99)
+
+
+@dataclass(frozen=True, eq=False)
+class Decisions(ArrayBatch):
+    visibility: Array  # (n, 70): 0 outside the picture, and where no landmarks fit
+    evidence: Array  # (n, AUs), 0 to 1: what calibration is told was seen
+    reliability: Array  # (n, AUs), 0 to 1
+    probabilities: Array  # (n, AUs)
+    above_threshold: Array  # (n, AUs): the best guess, also where there is no answer
+
+    @property
+    def answered(self) -> Array:
+        return self.reliability >= MIN_RELIABILITY
+
+    @property
+    def present(self) -> Array:
+        """(n, AUs) 1, 0, or NaN for no answer."""
+        return np.where(self.answered, self.above_threshold, np.nan)
+
+
+def decide(spec: ModelSpec, faces: Faces, picture_sizes: Array, fitted: Array | None = None) -> Decisions:
+    """`picture_sizes` is (n, 2) width and height. A tracker may know better which faces are `fitted`."""
+    assert faces.logits is not None and spec.calibration is not None
+    fitted = faces.fitted if fitted is None else fitted
+    in_picture = inside(faces.landmarks, picture_sizes[:, :1], picture_sizes[:, 1:])
+    visibility = faces.visibility * in_picture * fitted[:, None]
+    seen, view = _seen(spec, visibility), _view_quality(faces)[:, None]
+    # A view too poor to answer from also tempers the probability, as a cover does.
+    evidence = seen * (view / MIN_RELIABILITY).clip(0, 1)
+    probabilities, above_threshold = spec.calibration.apply(faces.logits, evidence)
+    return Decisions(visibility, evidence, seen * view, probabilities, above_threshold)
+
+
+def _seen(spec: ModelSpec, visibility: Array) -> Array:
+    """(n, 70) to (n, AUs): the visibility of the best seen part that shows each AU."""
+    by_parts: dict[tuple[str, ...], Array] = {}
+    for parts in {parts_needed(au) for au in spec.aus}:
+        seen = part_means(visibility, parts)
+        if spec.brows_need_eyes:
+            eyes = tuple(part.replace("brow", "eye") for part in parts)
+            seen = np.minimum(seen, part_means(visibility, eyes))
+        by_parts[parts] = seen.max(-1)
+    return np.stack([by_parts[parts_needed(au)] for au in spec.aus], -1)
+
+
+def _view_quality(faces: Faces) -> Array:
+    """(n,): 0 for a tiny face or a profile, 1 for a good view."""
+    size = np.interp(eye_distance(faces.landmarks), _EYE_DISTANCE_PIXELS, (0, 1))
+    turn = np.interp(yaw_degrees(faces.landmarks), _YAW_DEGREES, (1, 0))
+    fit = np.interp(faces.confidence, _CONFIDENCE, (0, 1))
+    clarity = 1 if faces.clarity is None else faces.clarity
+    return np.asarray(size * turn * fit * clarity)

@@ -1,1 +1,0 @@
-"""Metrics, comparisons and the pages that show them."""

@@ -1,1 +1,0 @@
-"""The landmark model that locates and scores the four face parts."""

@@ -1,0 +1,64 @@
+"""What every training and evaluation job does around its own work."""
+
+import logging
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from lightning_fabric.utilities.warnings import PossibleUserWarning
+from pytorch_lightning.loggers import Logger
+
+from occaware.media.storage import digest
+from occaware.reports.results import METRICS, SUMMARY, Results
+from occaware.training.dashboard import dashboard, log_results
+from occaware.training.jobs import Job, TrainingJob
+from occaware.training.run_folder import claim_folder, is_first_process
+from occaware.training.trainer import tune_cpu
+
+_DRAWN = "These are drawn faces: the figures show that the code works, not how it does on real people."
+
+
+def set_up_libraries() -> None:
+    tune_cpu()
+    for name in (
+        "pytorch_lightning",
+        "lightning_fabric",
+        "timm",
+        "huggingface_hub",
+        "torch.utils.flop_counter",
+    ):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    # Advice on loader workers and frozen modules, both of which are deliberate here.
+    warnings.filterwarnings("ignore", category=PossibleUserWarning)
+    warnings.filterwarnings("ignore", r".*isinstance\(treespec, LeafSpec\)")  # inside Lightning
+
+
+def run_job(
+    job: Job,
+    sources: list[object],
+    work: Callable[[Path, Logger | None], Results | None],
+    resolved: Job | None = None,
+) -> Path:
+    """Runs `work` in the job's folder, unless it finished there before, and prints its summary.
+
+    `sources` are fingerprints of what the job reads. `resolved` has the settings that take effect,
+    where those asked for do not.
+    """
+    identity, job = digest(job.identity(), *sources), resolved or job
+    experiment = job.name if isinstance(job, TrainingJob) else "evaluation"
+    name = f"{experiment}-seed{job.seed}" if isinstance(job, TrainingJob) else experiment
+    with claim_folder(job, name, identity) as folder:
+        if (folder / METRICS).exists():
+            print(f"This job already finished in {folder}; its results stand.")
+        else:
+            with dashboard(job, folder, experiment) as logger:
+                if results := work(folder, logger):
+                    results.metrics["data_notes"] = [_DRAWN] if job.data.format == "drawn" else []
+                    results.page.notes[:0] = results.metrics["data_notes"]
+                    results.page.title += f" ({experiment})"
+                    results.write(folder)
+                    if logger:
+                        log_results(logger, results, job.logger.log_faces)
+        if is_first_process():
+            print(f"\n{(folder / SUMMARY).read_text(encoding='utf-8')}\nRun folder: {folder}")
+    return folder

@@ -1,1 +1,0 @@
-"""One function per job that a user runs."""
