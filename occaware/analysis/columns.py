@@ -12,6 +12,7 @@ from occaware.core import landmarks
 from occaware.core.arrays import Array
 from occaware.core.decision import decide
 from occaware.core.facs import DEFAULT_AUS, PARTS
+from occaware.core.head_pose import ANGLES
 from occaware.core.spec import ModelSpec
 
 VISIBILITY = [f"{part}_visibility" for part in PARTS]
@@ -33,8 +34,10 @@ class Columns:
         self._states = StateScorer(states, list(spec.aus))
         self._aus = sorted({*DEFAULT_AUS, *spec.aus})
         self._au_columns = [self._aus.index(au) for au in spec.aus]
-        per_au = [au + suffix for suffix in ("", "_reliability", "_present") for au in self._aus]
-        self._face_names = ["confidence", *landmarks.BOX, *VISIBILITY, *per_au, *STATES]
+        per_au = [
+            au + suffix for suffix in ("", "_reliability", "_present", "_intensity") for au in self._aus
+        ]
+        self._face_names = ["confidence", *landmarks.BOX, *ANGLES, *VISIBILITY, *per_au, *STATES]
         if with_landmarks:
             self._face_names += [*landmarks.COLUMNS, *_SIGMAS]
 
@@ -69,10 +72,12 @@ class Columns:
         blocks = [
             faces.confidence[:, None],
             found.boxes.round(1),
+            np.where(found.fitted[:, None], decisions.head_pose.round(2), np.nan),
             landmarks.part_means(decisions.visibility, PARTS),
             self._per_au(decisions.probabilities),
             self._per_au(decisions.reliability, unlearnt=0),
             self._per_au(decisions.present),
+            self._per_au(decisions.answered_intensities.round(2)),
             self._states(decisions.probabilities, decisions.answered),
         ]
         if self._with_landmarks:

@@ -11,11 +11,13 @@ from occaware.core.arrays import Array, ArrayBatch
 from occaware.core.calibration import MIN_RELIABILITY
 from occaware.core.faces import Faces
 from occaware.core.facs import parts_needed
-from occaware.core.landmarks import eye_distance, inside, part_means, yaw_degrees
+from occaware.core.head_pose import angle_from_camera, head_pose_from_landmarks
+from occaware.core.landmarks import eye_distance, inside, part_means
 from occaware.core.spec import ModelSpec
+from occaware.core.targets import MAX_INTENSITY
 
 _EYE_DISTANCE_PIXELS = (12, 26)  # from useless to enough
-_YAW_DEGREES = (33, 48)  # from enough to useless; landmarks understate a strong turn
+_DEGREES_FROM_CAMERA = (35, 50)  # from enough to useless
 _CONFIDENCE = (0.75, 0.99)
 
 
@@ -26,6 +28,8 @@ class Decisions(ArrayBatch):
     reliability: Array  # (n, AUs), 0 to 1
     probabilities: Array  # (n, AUs)
     above_threshold: Array  # (n, AUs): the best guess, also where there is no answer
+    intensities: Array  # (n, AUs), 0 to 5, likewise; NaN from a model that gives none
+    head_pose: Array  # (n, 3) degrees: the model's own, or else fitted to its landmarks
 
     @property
     def answered(self) -> Array:
@@ -36,6 +40,10 @@ class Decisions(ArrayBatch):
         """(n, AUs) 1, 0, or NaN for no answer."""
         return np.where(self.answered, self.above_threshold, np.nan)
 
+    @property
+    def answered_intensities(self) -> Array:
+        return np.where(self.answered, self.intensities, np.nan)
+
 
 def decide(spec: ModelSpec, faces: Faces, picture_sizes: Array, fitted: Array | None = None) -> Decisions:
     """`picture_sizes` is (n, 2) width and height. A tracker may know better which faces are `fitted`."""
@@ -43,11 +51,18 @@ def decide(spec: ModelSpec, faces: Faces, picture_sizes: Array, fitted: Array | 
     fitted = faces.fitted if fitted is None else fitted
     in_picture = inside(faces.landmarks, picture_sizes[:, :1], picture_sizes[:, 1:])
     visibility = faces.visibility * in_picture * fitted[:, None]
-    seen, view = _seen(spec, visibility), _view_quality(faces)[:, None]
+    head_pose = head_pose_from_landmarks(faces.landmarks) if faces.head_pose is None else faces.head_pose
+    seen, view = _seen(spec, visibility), _view_quality(faces, head_pose)[:, None]
     # A view too poor to answer from also tempers the probability, as a cover does.
     evidence = seen * (view / MIN_RELIABILITY).clip(0, 1)
     probabilities, above_threshold = spec.calibration.apply(faces.logits, evidence)
-    return Decisions(visibility, evidence, seen * view, probabilities, above_threshold)
+    if faces.intensities is None:
+        intensities = np.full_like(probabilities, np.nan)
+    else:
+        intensities = faces.intensities.clip(0, MAX_INTENSITY)
+    return Decisions(
+        visibility, evidence, seen * view, probabilities, above_threshold, intensities, head_pose
+    )
 
 
 def _seen(spec: ModelSpec, visibility: Array) -> Array:
@@ -62,10 +77,10 @@ def _seen(spec: ModelSpec, visibility: Array) -> Array:
     return np.stack([by_parts[parts_needed(au)] for au in spec.aus], -1)
 
 
-def _view_quality(faces: Faces) -> Array:
-    """(n,): 0 for a tiny face or a profile, 1 for a good view."""
+def _view_quality(faces: Faces, head_pose: Array) -> Array:
+    """(n,): 0 for a tiny, turned, dark or blurred face, 1 for a good view."""
     size = np.interp(eye_distance(faces.landmarks), _EYE_DISTANCE_PIXELS, (0, 1))
-    turn = np.interp(yaw_degrees(faces.landmarks), _YAW_DEGREES, (1, 0))
+    turn = np.interp(angle_from_camera(head_pose), _DEGREES_FROM_CAMERA, (1, 0))
     fit = np.interp(faces.confidence, _CONFIDENCE, (0, 1))
     clarity = 1 if faces.clarity is None else faces.clarity
     return np.asarray(size * turn * fit * clarity)

@@ -3,6 +3,36 @@
 import re
 
 DEFAULT_AUS = tuple(f"AU{n:02d}" for n in (1, 2, 4, 5, 6, 9, 12, 17, 20, 25, 26, 43))
+AU_NAMES = {
+    "AU01": "Inner brow raiser",
+    "AU02": "Outer brow raiser",
+    "AU04": "Brow lowerer",
+    "AU05": "Upper lid raiser",
+    "AU06": "Cheek raiser",
+    "AU07": "Lid tightener",
+    "AU08": "Lips toward each other",
+    "AU09": "Nose wrinkler",
+    "AU10": "Upper lip raiser",
+    "AU11": "Nasolabial deepener",
+    "AU12": "Lip corner puller",
+    "AU13": "Sharp lip puller",
+    "AU14": "Dimpler",
+    "AU15": "Lip corner depressor",
+    "AU16": "Lower lip depressor",
+    "AU17": "Chin raiser",
+    "AU18": "Lip pucker",
+    "AU20": "Lip stretcher",
+    "AU22": "Lip funneler",
+    "AU23": "Lip tightener",
+    "AU24": "Lip pressor",
+    "AU25": "Lips part",
+    "AU26": "Jaw drop",
+    "AU27": "Mouth stretch",
+    "AU28": "Lip suck",
+    "AU43": "Eyes closed",
+    "AU45": "Blink",
+    "AU46": "Wink",
+}
 EXPRESSIONS = ("anger", "disgust", "fear", "happiness", "sadness", "surprise")
 
 # Left and right are the person's own. Points are iBUG-68, then the right and left pupil.

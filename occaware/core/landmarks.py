@@ -66,15 +66,6 @@ def inside(points: Array, width: int | Array, height: int | Array) -> Array:
     return np.asarray((x >= -0.5) & (x <= width - 0.5) & (y >= -0.5) & (y <= height - 0.5))
 
 
-def yaw_degrees(points: Array) -> Array:
-    """Unsigned head turn, from where the nose lies between the ears."""
-    across = points[..., 16, :] - points[..., 0, :]
-    nose = points[..., 28, :] - (points[..., 0, :] + points[..., 16, :]) / 2
-    offset = (nose * across).sum(-1) / ((across**2).sum(-1) + 1e-9)
-    nose_depth = 0.6  # in face widths, ahead of the ears
-    return np.asarray(np.degrees(np.arctan(np.abs(offset) / nose_depth)))
-
-
 def bounding_box(points: Array) -> Array:
     """(..., 4) x, y, width, height."""
     low = points.min(-2)

@@ -58,6 +58,27 @@ def challenge_score(decisions: Array, labels: Array) -> Array:
     return np.asarray((_per_au(binary_accuracy, decisions, labels) + f1(decisions, labels)) / 2)
 
 
+def _per_au_graded(metric: Callable[[Array, Array], float], intensities: Array, labels: Array) -> Array:
+    known = ~np.isnan(labels + intensities)
+    return np.array(
+        [metric(intensities[k, au], labels[k, au]) if k.any() else np.nan for au, k in enumerate(known.T)]
+    )
+
+
+def icc(intensities: Array, labels: Array) -> Array:
+    """ICC(3,1) of Shrout and Fleiss, with the model and the labels as two raters. Labels must vary."""
+
+    def consistency(ours: Array, theirs: Array) -> float:
+        between_faces, residual = np.var(ours + theirs), np.var(ours - theirs)  # mean squares, to one factor
+        return float((between_faces - residual) / (between_faces + residual)) if np.ptp(theirs) else np.nan
+
+    return _per_au_graded(consistency, intensities, labels)
+
+
+def mean_absolute_error(intensities: Array, labels: Array) -> Array:
+    return _per_au_graded(lambda ours, theirs: float(np.abs(ours - theirs).mean()), intensities, labels)
+
+
 def defined_mean(values: Array) -> Array:
     """Over the last axis, leaving out NaN."""
     counts = np.isfinite(values).sum(-1)

@@ -117,13 +117,9 @@ def test_formats_overlays_and_shards(cli, analyzer, photo, tmp_path, monkeypatch
     assert np.abs(np.asarray(Image.open("out_overlays/a.png.overlay.jpg"), int) - photo).max() > 100
     assert cli(*base, "-o", "of.csv", "--format", "openface", "--shard", "1/3") == 0
     row = pd.read_csv("of.csv").squeeze()
-    assert (row["input"], row["frame"], row["AU12_c"]) == ("b.png", 1, 1) and not {
-        "AU12_r",
-        "AU43_c",
-        "AU45_c",
-    } & set(row.index)
+    assert (row["input"], row["frame"], row["AU12_c"]) == ("b.png", 1, 1) and row["AU45_c"] == 0
     assert cli(*base, "-o", "pf.csv", "--format", "py-feat") == 0
-    assert list(pd.read_csv("pf.csv"))[3:6] == ["FaceRectHeight", "FaceScore", "AU01"]
+    assert list(pd.read_csv("pf.csv"))[3:6] == ["FaceRectHeight", "FaceScore", "Pitch"]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,16 @@ def test_a_good_view_is_answered():
     assert decided().present.tolist() == [0, 1] and decided().reliability.tolist() == [1, 1]
 
 
-@pytest.mark.parametrize("poor", [{"scale": 15}, {"confidence": [0.8]}, {"clarity": [0.3]}])
+@pytest.mark.parametrize(
+    "poor",
+    [
+        {"scale": 15},
+        {"confidence": [0.8]},
+        {"clarity": [0.3]},
+        {"head_pose": [[-45, 0, 0]]},
+        {"head_pose": [[0, 45, 0]]},
+    ],
+)
 def test_a_poor_view_gets_a_guess_and_no_answer(poor):
     assert np.isnan(decided(**poor).present).all() and decided(**poor).above_threshold.tolist() == [
         False,

@@ -109,6 +109,7 @@ def test_disfa(tmp_path, photo):
     manifest = read_disfa(tmp_path, fold=1, stride=1)
     table = manifest.table
     assert table["AU12"].tolist()[:5] == [0, 0, 1, 1, 0] and table["frame"].tolist()[:5] == [0, 1, 2, 3, 4]
+    assert table["AU12_intensity"].tolist()[:5] == [0, 1, 2, 5, 0]
     assert table.groupby("subject")["split"].first().to_dict() == {"SN001": "train", "SN003": "test"}
     assert read_disfa(tmp_path, 3, 2).table.query("split == 'test'")["frame"].tolist() == [0, 2, 4]
     faces = prepare(manifest, ["AU12"], "cascade")
@@ -123,6 +124,7 @@ def test_disfa_plus_with_a_doubled_subject_folder(tmp_path):
         put(tmp_path, f"Labels/{folder}/A1_AU1_TrailNo_1/AU4.txt", "000.jpg     3\n001.jpg 1\n")
     table = read_disfa_plus(tmp_path, 1, 1).table
     assert table["image"][0] == "Images/SN001/SN001/A1_AU1_TrailNo_1/000.jpg"
+    assert table["AU04_intensity"].tolist() == [3, 1, 3, 1]
     assert table["AU04"].tolist() == [1, 0, 1, 0] and table["split"].tolist() == ["train"] * 2 + ["test"] * 2
 
 
@@ -214,6 +216,7 @@ def test_ckplus(tmp_path):
         )
     row = read_ckplus(tmp_path).table.iloc[0]
     assert row[["AU12", "AU06", "AU01", "x_67", "y_67", "subject"]].tolist() == [1, 1, 0, 267, 234, "S999"]
+    assert row[["AU06_intensity", "AU01_intensity"]].tolist() == [3, 0] and np.isnan(row["AU12_intensity"])
     (clip,) = read_ckplus_clips(tmp_path)
     assert (clip.expression, [f.stem[-2:] for f in clip.files]) == ("happiness", ["01", "02", "11"])
 

@@ -52,3 +52,19 @@ def test_calibration_learns_to_distrust_hidden_parts():
     true = sigmoid(0.5 * logits * seen - 1)
     fitted = fit_calibration(True, logits, seen, (rng.random(true.shape) < true).astype(float))
     assert np.abs(fitted.apply(logits, seen)[0] - true).mean() < 0.02
+
+
+def test_icc_is_the_two_way_analysis_of_variance():
+    rng = np.random.default_rng(3)
+    coded = rng.integers(0, 6, 40).astype(float)
+    ratings = np.column_stack([0.7 * coded + rng.normal(1, 1, 40), coded])
+    between = 2 * ratings.mean(1).var(ddof=1)
+    residuals = ratings - ratings.mean(0) - ratings.mean(1, keepdims=True) + ratings.mean()
+    error = (residuals**2).sum() / 39
+    labels = np.vstack([np.column_stack([coded, 0 * coded, np.nan * coded]), [np.nan] * 3])
+    intensities = np.append(ratings[:, 0], 5)[:, None].repeat(3, 1)
+    expected = [(between - error) / (between + error), np.nan, np.nan]
+    assert np.allclose(metrics.icc(intensities, labels), expected, equal_nan=True)
+    assert metrics.mean_absolute_error(intensities, labels)[0] == pytest.approx(
+        np.abs(np.diff(ratings)).mean()
+    )

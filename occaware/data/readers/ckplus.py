@@ -3,10 +3,12 @@
 from collections import defaultdict
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from occaware.core.errors import OccawareError
 from occaware.core.facs import DEFAULT_AUS
+from occaware.core.targets import MAX_INTENSITY, intensity_column
 from occaware.data.clips import Clip
 from occaware.data.manifest import Manifest
 from occaware.data.readers.landmark_sets import landmark_columns
@@ -26,20 +28,26 @@ def read_ckplus(root: Path) -> Manifest:
     rows, coded = [], set(DEFAULT_AUS)
     for path, match in tree.require(rf"({_FRAME})_facs\.txt", "FACS/S005/001/S005_001_00000011_facs.txt"):
         frame = match[1].upper()
-        # Every listed AU is present: an intensity of 0 means that none was coded.
-        active = {f"AU{number:02.0f}": 1.0 for number in tree.numbers(path, 2)[:, 0]}
+        codes = tree.numbers(path, 2)
+        if ((codes[:, 1] < 0) | (codes[:, 1] > MAX_INTENSITY)).any():
+            raise OccawareError(f"{root / path}: has an intensity outside 0 to {MAX_INTENSITY}")
+        listed = {f"AU{number:02.0f}": intensity for number, intensity in codes}
         points = (
             landmark_columns(tree.numbers(landmarks[frame], 2), root / landmarks[frame])
             if frame in landmarks
             else {}
         )
         rows.append(
-            {"image": images.get(frame, f"{frame}.png"), "subject": match[3].upper(), **active, **points}
+            {"image": images.get(frame, f"{frame}.png"), "subject": match[3].upper(), **listed, **points}
         )
-        coded |= active.keys()
+        coded |= listed.keys()
     table = pd.DataFrame(rows)
-    labels = table.reindex(columns=sorted(coded)).fillna(0).astype("float32")
-    return Manifest(table.drop(columns=labels.columns, errors="ignore").join(labels), root, root)
+    grades = table.reindex(columns=sorted(coded)).astype("float32")
+    present = grades.notna().astype("float32")
+    # A listed AU is present even at 0, which means that no intensity was coded. An unlisted one is absent.
+    intensities = grades.replace(0, np.nan).where(grades.notna(), 0).rename(columns=intensity_column)
+    rest = table.drop(columns=grades.columns, errors="ignore")
+    return Manifest(pd.concat([rest, present, intensities], axis=1), root, root)
 
 
 def read_ckplus_clips(root: Path, labelled_only: bool = True) -> list[Clip]:

@@ -6,15 +6,18 @@ from pathlib import Path
 import pandas as pd
 
 from occaware.core.errors import OccawareError
+from occaware.core.targets import MAX_INTENSITY, intensity_column
 from occaware.data.manifest import Manifest
 from occaware.data.readers.folds import with_fold
 from occaware.data.readers.tree import IMAGE, Tree
 
 
-def _presence(intensities: pd.Series, path: Path) -> pd.Series:
-    if not intensities.between(0, 5).all() or intensities.index.has_duplicates:
+def _columns(number: str, intensities: pd.Series, path: Path) -> dict[str, pd.Series]:
+    """One AU's presence and intensity."""
+    if not intensities.between(0, MAX_INTENSITY).all() or intensities.index.has_duplicates:
         raise OccawareError(f"{path}: needs one intensity from 0 to 5 for each frame")
-    return (intensities >= 2).astype("float32")
+    au = f"AU{int(number):02d}"
+    return {au: (intensities >= 2).astype("float32"), intensity_column(au): intensities.astype("float32")}
 
 
 def read_disfa(root: Path, fold: int, stride: int) -> Manifest:
@@ -26,8 +29,8 @@ def read_disfa(root: Path, fold: int, stride: int) -> Manifest:
     labels: dict[str, dict[str, pd.Series]] = defaultdict(dict)
     for path, match in tree.require(r"(sn\d+)_au(\d+)\.txt", "ActionUnit_Labels/SN001/SN001_au12.txt"):
         frames, values = tree.numbers(path, 2).T
-        labels[match[1].upper()][f"AU{int(match[2]):02d}"] = _presence(
-            pd.Series(values, tree.frames(path, frames) - 1), root / path
+        labels[match[1].upper()] |= _columns(
+            match[2], pd.Series(values, tree.frames(path, frames) - 1), root / path
         )
     tables = [
         pd.DataFrame(columns)
@@ -49,7 +52,7 @@ def read_disfa_plus(root: Path, fold: int, stride: int) -> Manifest:
     for path, match in tree.require(r"(sn\d+)/([^/]+)/au(\d+)\.txt", "Labels/SN001/A1_AU1_TrailNo_1/AU4.txt"):
         rows = tree.words(path)
         values = pd.Series(tree.numbers(path, 1, [row[1:] for row in rows])[:, 0], [row[0] for row in rows])
-        labels[match[1].upper(), match[2]][f"AU{int(match[3]):02d}"] = _presence(values, root / path)
+        labels[match[1].upper(), match[2]] |= _columns(match[3], values, root / path)
     tables = []
     for (subject, trial), columns in labels.items():
         table = pd.DataFrame(columns).iloc[::stride]

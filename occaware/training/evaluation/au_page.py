@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 from sklearn.metrics import precision_recall_curve
 
+from occaware.core.facs import AU_NAMES
 from occaware.reports.figures import add_legend, draw_lines, panels
 from occaware.reports.page import Block, Page, picture_of
 from occaware.reports.results import Results
@@ -20,6 +21,7 @@ _MEANS = {
     "challenge_score": "challenge score",
     "answered": "answered",
 }
+_INTENSITY = {"intensity_icc": "Intensity: ICC(3,1)", "intensity_mae": "Intensity: mean absolute error"}
 
 
 def au_results(predictions: pd.DataFrame, every_au: list[str], groups: dict[str, pd.Series]) -> Results:
@@ -49,6 +51,10 @@ def au_results(predictions: pd.DataFrame, every_au: list[str], groups: dict[str,
         ),
         Block("Precision against recall", picture=picture_of(_precision_recall(predictions))),
     ]
+    for key, title in _INTENSITY.items():
+        figures = table({c: s[key] for c, s in conditions.items() if key in s})
+        if figures.notna().any(axis=None):
+            blocks.append(Block(title, "Over every face with a coded intensity.", figures, headline=True))
     if metrics["against_clean"]:
         blocks.append(_occlusion_block(predictions, metrics["against_clean"]))
     for column, scores in metrics["groups"].items():
@@ -64,7 +70,7 @@ def _precision_recall(predictions: pd.DataFrame) -> Any:
             if rows[f"{au}_label"].any():
                 precision, recall, _ = precision_recall_curve(rows[f"{au}_label"], rows[au])
                 axis.plot(recall, precision, label=condition, linewidth=1)
-        axis.set_title(au)
+        axis.set_title(f"{au}\n{AU_NAMES.get(au, '')}", fontsize=10)
     add_legend(figure)
     return figure
 

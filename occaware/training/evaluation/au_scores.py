@@ -7,6 +7,7 @@ import pandas as pd
 
 from occaware.core.arrays import Array
 from occaware.core.calibration import MIN_RELIABILITY
+from occaware.core.targets import intensity_column
 from occaware.training import metrics
 from occaware.training.evaluation.predictions import aus_of, field, labels_where
 from occaware.training.evaluation.resampling import People, interval
@@ -32,6 +33,10 @@ def condition_scores(rows: pd.DataFrame, every_au: list[str]) -> dict[str, dict[
         "answered": answered.mean(0),
         "f1_answered": metrics.f1(decisions, labels_where(rows, answered)),
     }
+    if intensity_column(aus_of(rows)[0]) in rows:
+        intensities, coded = field(rows, "_intensity"), field(rows, "_intensity_label")
+        scores["intensity_icc"] = metrics.icc(intensities, coded)
+        scores["intensity_mae"] = metrics.mean_absolute_error(intensities, coded)
     return {name: _named(values, aus_of(rows), every_au) for name, values in scores.items()}
 
 

@@ -15,13 +15,14 @@ from occaware.core.decision import decide
 from occaware.core.errors import OccawareError
 from occaware.core.facs import PARTS, UNCOVERED_AT_LEAST, parts_needed
 from occaware.core.landmarks import part_means
+from occaware.core.targets import intensity_column
 from occaware.data.augmentation import faces_of, occlude, recut
 from occaware.data.batches import Batch, Batches, fixed_plans
 from occaware.data.occlusion.placement import Occluder
 from occaware.data.occlusion.settings import OcclusionSettings, kind_of
 from occaware.data.sample_random import SampleRandom
 from occaware.data.splits import people_of
-from occaware.data.store import FaceSet
+from occaware.data.store import FaceSet, targets_of
 from occaware.media.drawing import draw_parts
 from occaware.media.images import contact_sheet
 from occaware.models.checkpoint import Checkpoint
@@ -89,6 +90,7 @@ class Evaluator:
             raise OccawareError(
                 f"the {self.split} split has no label for any of the model's AUs: {', '.join(spec.aus)}"
             )
+        coded = targets_of(labels, list(spec.aus)).intensities  # the data set's own, never soft labels
         tables = []
         for condition, observed in self.observe(partial(observe_aus, network)).items():
             decisions = decide(spec, observed.faces, self.faces.picture_sizes[observed.rows])
@@ -103,6 +105,9 @@ class Evaluator:
                     f"{au}_present": decisions.present[:, i],
                     f"{au}_uncovered": (in_view >= UNCOVERED_AT_LEAST - 1e-6).all(1).astype(int),
                 }
+                if "intensities" in spec.outputs:
+                    columns[intensity_column(au)] = decisions.intensities[:, i]
+                    columns[f"{intensity_column(au)}_label"] = coded[:, i]
             tables.append(self.table(condition, columns))
         groups = {column: pd.concat([values] * len(tables)) for column, values in self.groups().items()}
         return au_results(pd.concat(tables, ignore_index=True), self.faces.aus, groups)

@@ -15,7 +15,7 @@ def aus_of(predictions: pd.DataFrame) -> list[str]:
 
 
 def field(predictions: pd.DataFrame, suffix: str = "") -> Array:
-    """(rows, AUs) of the probabilities, or of `_label`, `_decision`, `_reliability` or `_uncovered`."""
+    """(rows, AUs) of the probabilities, or of the columns with a suffix such as `_label` or `_decision`."""
     return predictions[[au + suffix for au in aus_of(predictions)]].to_numpy(float)
 
 
