@@ -1,5 +1,6 @@
 """Scoring every connected set of regions with a cross-validated RBF SVM."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -64,7 +65,8 @@ def sweep(features: Array, labels: Array, max_size: int) -> Array:
     path = cache_folder("sweeps") / f"{digest(features.tobytes(), labels.tolist(), max_size)}.npy"
     if not path.exists():
         sets, folds = connected_sets(max_size), ten_folds(labels)
-        pieces = np.array_split(sets, -(-len(sets) // (2 * _SETS_PER_TASK)) * 2)
+        pairs = math.ceil(len(sets) / (2 * _SETS_PER_TASK))  # of tasks, so that two cores finish together
+        pieces = np.array_split(sets, 2 * pairs)
         run = Parallel(n_jobs=-1 if len(sets) > _SETS_PER_TASK else 1, max_nbytes=None)
         scores = np.concatenate(run(delayed(score_sets)(features, labels, piece, folds) for piece in pieces))
         with atomic_path(path) as partial:
