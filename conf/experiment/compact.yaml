@@ -1,5 +1,9 @@
 # @package _global_
-# Experiment 3 on a small backbone.
+# The shipped design: one trunk for landmarks, visibility, AUs, intensities and head pose.
 defaults:
   - override /model: compact
   - override /recipe: compact
+
+occlusion:
+  variants: 400
+  mix: true

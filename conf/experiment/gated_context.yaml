@@ -1,8 +1,8 @@
 # @package _global_
-# The shipped design: compact, with the three changes that won on validation data.
+# Experiment 3 on a small backbone, with shared eyes, gates per cell and a branch for the whole face.
 defaults:
-  - override /model: compact
-  - override /recipe: compact
+  - override /model: mobilenet
+  - override /recipe: mobilenet
 
 model:
   share_eyes: true

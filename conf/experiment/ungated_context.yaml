@@ -1,5 +1,5 @@
 # @package _global_
-# The shipped design with every gate forced to 1: what is left without awareness.
+# gated_context with every gate forced to 1: what is left without awareness.
 defaults:
   - gated_context
   - _self_

@@ -9,4 +9,5 @@ patience: null       # stop after this many validations without a better score
 beta: null           # class balance; default: 1 - 10 / training faces
 frozen_stages: 2     # early backbone stages that keep their ImageNet weights
 gate: visibility     # the gate of the occlusion-aware experiments: visibility or sigma
+follow_parent: true  # with init_from: keep its AUs, outputs and calibration where the data says too little
 occluders: [none, sunglasses, hand, mask]

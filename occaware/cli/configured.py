@@ -80,10 +80,11 @@ def _train(config: DictConfig, launcher: list[str]) -> None:
 
         train_motion(typed(MotionJob, config))
         return
+    kind: type[jobs.AUJob | jobs.SinglePassJob | jobs.FacePartJob] = jobs.FacePartJob
+    if config.task == "action_units":
+        kind = jobs.SinglePassJob if config.model.get("network") == "single_pass" else jobs.AUJob
     with _as_single_job(launcher):
-        train_network(
-            typed(jobs.AUJob, config) if config.task == "action_units" else typed(jobs.FacePartJob, config)
-        )
+        train_network(typed(kind, config))
 
 
 def _evaluate(config: DictConfig, launcher: list[str]) -> None:
@@ -130,11 +131,21 @@ def _occlude(config: DictConfig, launcher: list[str]) -> None:
     )
 
 
+def _reenact(config: DictConfig, launcher: list[str]) -> None:
+    from occaware.data.reenactment.sets import ReenactmentSettings, reenact_data
+    from occaware.data.settings import DataSettings
+
+    reenact_data(
+        typed(DataSettings, config.data), typed(ReenactmentSettings, config.reenact), Path(config.output)
+    )
+
+
 _COMMANDS: dict[str, Callable[[DictConfig, list[str]], None]] = {
     "train": _train,
     "evaluate": _evaluate,
     "prepare": _prepare,
     "occlude": _occlude,
+    "reenact": _reenact,
 }
 _RUNS = ("train", "evaluate")  # the commands that make run folders
 

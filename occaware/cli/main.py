@@ -13,6 +13,7 @@ _CONFIGURED = {
     "evaluate": "evaluate a checkpoint: ckpt=runs/a/best.ckpt",
     "prepare": "align a data set's faces ahead of training: data=emotionet data.path=...",
     "occlude": "write an occluded copy of a data set: data=manifest data.path=... output=FOLDER",
+    "reenact": "add pictures with exact AUs to a data set: data=... reenact.face_model=... output=FOLDER",
 }
 
 

@@ -1,5 +1,6 @@
 """From logits to calibrated probabilities, and the thresholds at which an AU is present."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,16 @@ class Calibration:
     @classmethod
     def unfitted(cls, aware: bool, aus: int) -> "Calibration":
         return cls(aware, np.tile(UNCHANGED, (aus, 1)), np.full((2, aus), 0.5))
+
+    def of(self, rows: Sequence[int | None]) -> "Calibration":
+        """For these of its AUs; None is a new one."""
+        new = self.unfitted(self.aware, 1)
+        picked = [-1 if row is None else row for row in rows]
+        weights, thresholds = (
+            np.vstack([self.weights, new.weights]),
+            np.hstack([self.thresholds, new.thresholds]),
+        )
+        return Calibration(self.aware, weights[picked], thresholds[:, picked])
 
     def terms(self, logits: Array, evidence: Array) -> Array:
         """(n, AUs, 4) from two (n, AUs) arrays."""

@@ -55,6 +55,22 @@ def occlude(
     return faces._replace(images=covered.images, visible=visible), covered.alpha
 
 
+def occlude_some_twice(
+    faces: FaceImages, occluder: Occluder, batch: Batch, random: SampleRandom
+) -> FaceImages:
+    """Every sixth face also gets its neighbour's kind, so that a mask can meet sunglasses or a hand."""
+    faces, _ = occlude(faces, occluder, batch.kinds, random)
+    some = slice(None, None, 6)
+    again, _ = occlude(
+        FaceImages(*(field[some] for field in faces)),
+        occluder,
+        batch.kinds.roll(1)[some],
+        SampleRandom(batch.randoms[some].flip(1)),
+    )
+    faces.images[some], faces.visible[some] = again.images, again.visible
+    return faces
+
+
 def recut(faces: FaceImages, geometry: ChipGeometry) -> FaceImages:
     """From standard chips to those that a model reads."""
     if geometry == STANDARD_CHIP:

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from occaware.core.alignment import Alignment
 from occaware.core.arrays import Array
-from occaware.core.errors import MediaError, OccawareError
+from occaware.core.errors import MediaError
 from occaware.core.landmarks import COLUMNS
 from occaware.data.aligning import row_images
 from occaware.data.augmentation import to_images
@@ -24,6 +24,7 @@ from occaware.data.sources import load_faces
 from occaware.media.chips import cut_chip
 from occaware.media.images import contact_sheet, write_image
 from occaware.media.progress import track
+from occaware.media.storage import require_empty_folder
 from occaware.media.tables import write_csv
 
 _PREVIEW_FACES = 8
@@ -32,8 +33,7 @@ _REACH = 1.6  # chips
 
 def occlude_data(data: DataSettings, occlusion: OcclusionSettings, output: Path) -> None:
     """Each face appears once per test condition, with the occluder that evaluation gives it."""
-    if output.exists() and any(output.iterdir()):
-        raise OccawareError(f"{output}: is not empty; choose a new folder")
+    require_empty_folder(output)
     faces = load_faces(data)
     occluders = {condition: occlusion.fixed_occluder([condition]) for condition in occlusion.test}
     previews: dict[str, list[Array]] = {condition: [] for condition in occluders}

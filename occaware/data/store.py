@@ -77,6 +77,19 @@ class FaceSet:
                 file.readinto(buffer)
         return records
 
+    def with_aus(self, aus: Sequence[str]) -> "FaceSet":
+        """With these AUs too, unknown where the data set lacks them."""
+        new = [au for au in aus if au not in self.aus]
+        unknown = np.full((len(self.table), len(new)), np.nan, np.float32)
+        targets = replace(
+            self.targets,
+            aus=np.hstack([self.targets.aus, unknown]),
+            intensities=np.hstack([self.targets.intensities, unknown]),
+        )
+        return replace(
+            self, table=self.table.assign(**dict.fromkeys(new, np.nan)), aus=self.aus + new, targets=targets
+        )
+
     def with_training_faces(self, other: "FaceSet") -> "FaceSet":
         rows = other.rows("train")
         return replace(

@@ -89,6 +89,11 @@ def file_stamp(path: str | Path) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
+def require_empty_folder(folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise OccawareError(f"{folder}: is not empty; choose a new folder")
+
+
 def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     # By inode, which also catches links and file systems that ignore letter case.
     existing = {(s.st_dev, s.st_ino) for s in (p.stat() for p in outputs if p.exists())}

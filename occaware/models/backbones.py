@@ -1,5 +1,7 @@
 """timm's backbones, and the normalisation that each was trained with."""
 
+import math
+from functools import cache
 from typing import Any
 
 import timm
@@ -10,9 +12,11 @@ from torch.nn import functional
 from occaware.core.errors import OccawareError, first_line
 from occaware.core.spec import Normalisation
 
+_SMALL_MAP = 16  # cells
+
 
 class _Depthwise(nn.Conv2d):
-    """On a map smaller than its kernel, oneDNN's backward pass is fast only if we do the padding."""
+    """On small maps oneDNN's backward pass is slow, so a CPU trains them as one matrix per channel."""
 
     def __init__(self, plain: Any) -> None:
         shape = (plain.in_channels, plain.out_channels, plain.kernel_size)
@@ -20,10 +24,29 @@ class _Depthwise(nn.Conv2d):
         self.weight, self.bias = plain.weight, plain.bias
 
     def forward(self, maps: Tensor) -> Tensor:
-        if not (self.training and maps.is_cpu and min(maps.shape[2:]) < self.kernel_size[0]):
+        per_channel = self.groups == self.in_channels == self.out_channels and self.bias is None
+        if not (
+            self.training and maps.is_cpu and per_channel and maps.shape[2] * maps.shape[3] <= _SMALL_MAP
+        ):
             return super().forward(maps)
-        padded = functional.pad(maps, self._reversed_padding_repeated_twice)
-        return functional.conv2d(padded, self.weight, self.bias, self.stride, 0, self.dilation, self.groups)
+        taps = _taps(*maps.shape[2:], self.kernel_size, self.stride, self.padding, self.dilation).to(
+            maps.dtype
+        )
+        matrices = (self.weight.flatten(1) @ taps.flatten(1)).unflatten(1, (taps.shape[1], -1))
+        result: Tensor = maps.flatten(2).transpose(0, 1).contiguous() @ matrices
+        return (
+            result.transpose(0, 1)
+            .reshape(len(maps), -1, *taps.shape[2:])
+            .contiguous(memory_format=torch.channels_last)
+        )
+
+
+@cache
+def _taps(height: int, width: int, kernel: Any, stride: Any, padding: Any, dilation: Any) -> Tensor:
+    """(kernel cells, input cells, output height, output width): 1 where a weight joins the two."""
+    cells = torch.eye(height * width).view(-1, 1, height, width)
+    weights = torch.eye(math.prod(kernel)).view(-1, 1, *kernel)
+    return functional.conv2d(cells, weights, None, stride, padding, dilation).transpose(0, 1).contiguous()
 
 
 def _require_timm_name(name: str) -> None:
@@ -58,6 +81,17 @@ def create_trunk(name: str, pretrained: bool, stages: tuple[int, ...]) -> tuple[
         if type(module) is nn.Conv2d and module.groups > 1 and path not in hooked:
             trunk.set_submodule(path, _Depthwise(module))
     return trunk, trunk.feature_info.channels()
+
+
+def early_layers(trunk: Any, stages: int) -> list[nn.Module]:
+    """Those with weights, up to the end of the trunk's first feature stages."""
+    if stages <= 0:
+        return []
+    info = trunk.feature_info.info
+    end = f"{info[min(stages, len(info)) - 1]['module']}.".replace(".", "_")
+    modules = list(trunk.named_modules())
+    last = max(i for i, (name, _) in enumerate(modules) if f"{name}.".replace(".", "_").startswith(end))
+    return [module for _, module in modules[: last + 1] if list(module.parameters(recurse=False))]
 
 
 class Normalise(nn.Module):

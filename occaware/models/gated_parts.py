@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -14,11 +13,12 @@ from occaware.core.faces import LANDMARK_OUTPUTS
 from occaware.core.facs import PARTS
 from occaware.core.part_boxes import CROP_SIZES, CROPS
 from occaware.core.spec import ModelSpec
-from occaware.models.backbones import Normalise, backbone_normalisation, create_trunk
+from occaware.models.au_network import AUNetwork
+from occaware.models.backbones import Normalise, backbone_normalisation, create_trunk, early_layers
 from occaware.models.crops import Parts, crop, score_map
 from occaware.models.face_alignment_source import FaceAlignmentSource
 from occaware.models.landmarks import FacePartNetwork
-from occaware.models.network import Network, NetworkOutputs
+from occaware.models.network import NetworkOutputs
 
 LandmarkSource = FacePartNetwork | FaceAlignmentSource
 
@@ -54,7 +54,7 @@ def gated_spec(architecture: GatedArchitecture, aus: Sequence[str]) -> ModelSpec
     )
 
 
-class GatedPartsNetwork(Network):
+class GatedPartsNetwork(AUNetwork):
     sigma_radius: Tensor
     mirror: Tensor
 
@@ -67,7 +67,6 @@ class GatedPartsNetwork(Network):
         if source is None:
             source = FacePartNetwork(spec.landmark_model) if spec.landmark_model else FaceAlignmentSource()
         self.use_source(source)
-        self._frozen: list[nn.Module] = []
         self.parts, self.normalise = Parts(), Normalise(spec.normalisation)
         self.crops = CROPS if architecture.context else PARTS
         self.branches = nn.ModuleDict()
@@ -88,7 +87,8 @@ class GatedPartsNetwork(Network):
         self.train()
 
     def use_source(self, source: LandmarkSource) -> None:
-        self.source = source.requires_grad_(False).eval()
+        self.source = source
+        self.freeze([source])
         landmark_model = source.spec if isinstance(source, FacePartNetwork) else None
         self.spec = replace(self.spec, landmark_model=landmark_model)
 
@@ -139,37 +139,7 @@ class GatedPartsNetwork(Network):
         return maps + [self.branches[self.crops[i]](crops[i])[0] for i in range(len(maps), len(crops))]
 
     def freeze_stages(self, count: int) -> None:
-        """Keeps each branch as it is up to the end of its first `count` feature stages."""
-        for trunk in self.branches.values() if count > 0 else ():
-            stages: Any = trunk.feature_info
-            end = stages.info[min(count, len(stages.info)) - 1]["module"]
-            modules = list(trunk.named_modules())
-            last = max(
-                i
-                for i, (name, _) in enumerate(modules)
-                if f"{name}.".replace(".", "_").startswith(f"{end}.".replace(".", "_"))
-            )
-            for _, module in modules[: last + 1]:
-                if list(module.parameters(recurse=False)):
-                    self._frozen.append(module.requires_grad_(False).eval())
+        self.freeze(layer for trunk in self.branches.values() for layer in early_layers(trunk, count))
 
-    def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        for module in (self.source, *self._frozen):
-            module.eval()
-        return self
-
-    def with_aus(self, aus: Sequence[str]) -> "GatedPartsNetwork":
-        """A copy for another set of AUs; those in both keep their output weights."""
-        calibration = Calibration.unfitted(self.architecture.gate != "none", len(aus))
-        other = GatedPartsNetwork(
-            replace(self.spec, aus=tuple(aus), calibration=calibration), source=self.source
-        )
-        state, known = self.state_dict(), self.spec.aus
-        for name in ("output.weight", "output.bias"):
-            rows = zip(aus, other.state_dict()[name], strict=True)
-            state[name] = torch.stack(
-                [state[name][known.index(au)] if au in known else new for au, new in rows]
-            )
-        other.load_state_dict(state)
-        return other
+    def rebuilt(self, spec: ModelSpec) -> "GatedPartsNetwork":
+        return GatedPartsNetwork(spec, source=self.source)

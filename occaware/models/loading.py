@@ -9,6 +9,7 @@ from occaware.models.face_alignment_source import FaceAlignmentSource
 from occaware.models.gated_parts import GatedPartsNetwork, LandmarkSource
 from occaware.models.landmarks import FacePartNetwork
 from occaware.models.network import Network
+from occaware.models.single_pass import SinglePassNetwork
 
 FACE_ALIGNMENT = "face_alignment"
 
@@ -16,6 +17,7 @@ FACE_ALIGNMENT = "face_alignment"
 NETWORKS: dict[str, Callable[[ModelSpec, bool], Network]] = {
     "landmarks": FacePartNetwork,
     "gated_parts": GatedPartsNetwork,
+    "single_pass": SinglePassNetwork,
 }
 
 

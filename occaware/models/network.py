@@ -1,7 +1,7 @@
 """What every network is: chips in, named outputs out, and a spec that rebuilds it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
@@ -20,6 +20,10 @@ class NetworkOutputs(NamedTuple):
     intensities: Tensor | None = None  # (n, AUs), 0 to 5
     head_pose: Tensor | None = None  # (n, 3) yaw, pitch and roll in degrees; roll is relative to the chip
     clarity_logit: Tensor | None = None  # (n,)
+
+    def of(self, rows: slice) -> "NetworkOutputs":
+        fields: list[Any] = [None if values is None else values[rows] for values in self]
+        return NetworkOutputs(*fields)
 
     def named(self) -> dict[str, Tensor]:
         """Those that it has, by their names and in their units in `ChipOutputs`."""

@@ -8,20 +8,41 @@ from occaware.core.calibration import UNCHANGED, Calibration, sigmoid
 from occaware.training.metrics import f1_of_counts
 
 _PULL_TO_UNCHANGED = np.array([4.0, 4.0, 1.0, 1.0])  # keeps a small validation set from overfitting
+_FACES_AS_GOOD_AS_A_PRIOR = 30
 
 
-def fit_calibration(aware: bool, logits: Array, evidence: Array, labels: Array) -> Calibration:
-    """All arrays are (n, AUs). `evidence` is the decision rule's, and NaN labels are unknown."""
+def trust_in(labels: Array) -> Array:
+    """Per AU, 0 to 1: how far (n, AUs) validation labels outweigh a calibration that a model already has."""
+    rarer = np.minimum((labels == 1).sum(0), (labels == 0).sum(0))
+    return np.asarray(rarer**2 / (rarer**2 + _FACES_AS_GOOD_AS_A_PRIOR**2))
+
+
+def fit_calibration(
+    aware: bool,
+    logits: Array,
+    evidence: Array,
+    labels: Array,
+    prior: Calibration | None = None,
+    trust: Array | None = None,
+) -> Calibration:
+    """Arrays are (n, AUs). `evidence` is the decision rule's, and NaN labels are unknown.
+
+    With a `prior`, each AU moves from it towards the fit by its share of `trust`.
+    """
     fitted = Calibration.unfitted(aware, logits.shape[1])
     terms = fitted.terms(logits, evidence).astype(float)
     for au, known in enumerate(~np.isnan(labels.T)):
         truth = labels[known, au]
         fitted.weights[au] = _logistic_fit(terms[known, au], truth)
+        if prior and trust is not None:
+            fitted.weights[au] += (1 - trust[au]) * (prior.weights[au] - fitted.weights[au])
         probabilities = sigmoid(terms[known, au] @ fitted.weights[au])
         unseen = fitted.unseen(evidence[known, au])
         overall = best_threshold(probabilities, truth, 0.5)
         for row, group in enumerate((~unseen, unseen)):
             fitted.thresholds[row, au] = best_threshold(probabilities[group], truth[group], overall)
+    if prior and trust is not None:
+        fitted.thresholds[:] += (1 - trust) * (prior.thresholds - fitted.thresholds)
     return fitted
 
 

@@ -74,22 +74,29 @@ class CheckpointCallback(pl.callbacks.Checkpoint):
             self._log(trainer, {"train/step_loss": self._mean_loss(trainer, _CHECK_EVERY_STEPS)})
 
     def on_validation_start(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        self._mean_loss(trainer, len(self._losses))
+        if not trainer.sanity_checking:
+            self._mean_loss(trainer, len(self._losses))
+
+    def on_sanity_check_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
+        self._record(trainer, pl_module, {"epoch": 0})
 
     def on_train_epoch_end(self, trainer: pl.Trainer, pl_module: pl.LightningModule) -> None:
-        module = cast(FaceModule[Any, Any], pl_module)
         figures = {
             "epoch": trainer.current_epoch + 1,
             "train/loss": self._mean_loss(trainer, len(self._losses)),
         }
-        figures |= {f"val/{name}": value for name, value in module.validation_metrics.items()}
         self._losses.clear()
+        self._record(trainer, pl_module, figures)
+        trainer.save_checkpoint(self._folder / "last.ckpt")
+        trainer.should_stop = self._out_of_patience()
+
+    def _record(self, trainer: pl.Trainer, pl_module: pl.LightningModule, figures: dict[str, float]) -> None:
+        module = cast(FaceModule[Any, Any], pl_module)
+        figures |= {f"val/{name}": value for name, value in module.validation_metrics.items()}
         self.history.append(figures)
         self._log(trainer, figures)
         if module.validation_metrics and self._validations_since_best() == 0 and trainer.is_global_zero:
             save_checkpoint(self._folder / "best.ckpt", module.checkpoint())
-        trainer.save_checkpoint(self._folder / "last.ckpt")
-        trainer.should_stop = self._out_of_patience()
 
     def _log(self, trainer: pl.Trainer, figures: dict[str, float]) -> None:
         trainer.progress_bar_metrics.update(

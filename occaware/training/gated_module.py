@@ -13,6 +13,7 @@ from occaware.data.augmentation import faces_of, mirror_half, occlude, relight
 from occaware.data.batches import Batch
 from occaware.data.occlusion.placement import Occluder
 from occaware.data.sample_random import SampleRandom
+from occaware.models.au_network import AUNetwork
 from occaware.models.gated_parts import GatedPartsNetwork
 from occaware.training.au_module import AUModule
 from occaware.training.data_module import FaceDataModule
@@ -35,11 +36,11 @@ class GatedModule(AUModule[GatedPartsNetwork]):
         data: FaceDataModule,
         recipe: Recipe,
         job: dict[str, Any],
+        parent: AUNetwork | None = None,
         sigma_radius: float | None = None,
     ) -> None:
-        super().__init__(network, data, recipe, job)
+        super().__init__(network, data, recipe, job, parent)
         self._sigma_radius = sigma_radius
-        network.freeze_stages(recipe.frozen_stages)
 
     def on_fit_start(self) -> None:
         super().on_fit_start()
@@ -73,5 +74,6 @@ class GatedModule(AUModule[GatedPartsNetwork]):
             faces, _ = occlude(faces_of(batch), occluder, batch.kinds, random)
             images = relight(faces.images, random, (0.45,))
         jitter = torch.stack([random.around(0.05, 4) for _ in CROPS], 1)
-        loss: Tensor = self.criterion(self.network(images, jitter).logits, self.of_learnt_aus(batch.aus))
-        return loss
+        return self.au_loss(
+            self.network(images, jitter), self.of_learnt_aus(batch.aus), self.parent_outputs(images)
+        )

@@ -12,6 +12,7 @@ from occaware.data.occlusion.settings import OcclusionSettings
 from occaware.data.settings import DataSettings
 from occaware.models.gated_parts import GatedArchitecture
 from occaware.models.landmarks import FacePartArchitecture
+from occaware.models.single_pass import SinglePassArchitecture
 from occaware.training.recipe import Recipe
 from occaware.training.trainer import TrainerSettings
 
@@ -110,3 +111,15 @@ class GatedModel(GatedArchitecture):
 @dataclass
 class AUJob(NetworkJob):
     model: GatedModel
+
+
+@dataclass
+class SinglePassModel(SinglePassArchitecture):
+    pretrained: bool
+    face_parts: str | None
+    network: str = "single_pass"
+
+
+@dataclass
+class SinglePassJob(NetworkJob):
+    model: SinglePassModel

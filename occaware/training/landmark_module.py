@@ -3,19 +3,14 @@
 import torch
 from torch import Tensor
 
-from occaware.data.augmentation import FaceImages, faces_of, mirror_half, occlude, reframe, relight
+from occaware.data.augmentation import FaceImages, faces_of, mirror_half, occlude_some_twice, reframe, relight
 from occaware.data.batches import Batch
 from occaware.data.occlusion.placement import Occluder
 from occaware.data.sample_random import SampleRandom
 from occaware.models.landmarks import FacePartNetwork
-from occaware.training.losses import gaussian_nll, masked_bce, mean_distance
+from occaware.training.losses import is_followable, landmark_loss
 from occaware.training.module import FaceModule
 from occaware.training.observations import LandmarkObservations, observe_landmarks
-
-_DISTANCE_WEIGHT = 20.0  # the NLL alone lets the network give up on hard points
-_VISIBILITY_WEIGHT = 4.0
-_TWICE_OCCLUDED = 6  # every sixth face, so that a mask can meet sunglasses or a hand
-_FOLLOWABLE = 0.15  # of the inner landmarks in view
 
 
 class FacePartModule(FaceModule[FacePartNetwork, LandmarkObservations]):
@@ -23,13 +18,8 @@ class FacePartModule(FaceModule[FacePartNetwork, LandmarkObservations]):
         with torch.autocast(self.device.type, enabled=False):
             faces = self._augment(batch, occluder)
         found = self.network(faces.images)
-        followable = (faces.visible[:, 17:].nan_to_num(1).mean(1) > _FOLLOWABLE).float()
-        known = batch.labelled * followable[:, None]
-        return (
-            gaussian_nll(found.landmarks, found.sigma, faces.landmarks, known)
-            + _DISTANCE_WEIGHT * mean_distance(found.landmarks, faces.landmarks, known)
-            + _VISIBILITY_WEIGHT * masked_bce(found.visibility_logits, faces.visible)
-            + masked_bce(found.confidence_logit, followable)
+        return landmark_loss(
+            found, faces.landmarks, faces.visible, batch.labelled, is_followable(faces.visible)
         )
 
     def _augment(self, batch: Batch, occluder: Occluder) -> FaceImages:
@@ -41,15 +31,7 @@ class FacePartModule(FaceModule[FacePartNetwork, LandmarkObservations]):
             rough=0.25,
             cut=0.1,
         )
-        faces, _ = occlude(faces, occluder, batch.kinds, random)
-        some = slice(None, None, _TWICE_OCCLUDED)
-        again, _ = occlude(
-            FaceImages(*(field[some] for field in faces)),
-            occluder,
-            batch.kinds.roll(1)[some],
-            SampleRandom(batch.randoms[some].flip(1)),
-        )
-        faces.images[some], faces.visible[some] = again.images, again.visible
+        faces = occlude_some_twice(faces, occluder, batch, random)
         return faces._replace(images=relight(faces.images, random, (0.3, 0.45, 0.65)))
 
     def observe(self, batch: Batch, occluder: Occluder) -> LandmarkObservations:

@@ -6,6 +6,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from occaware.core.arrays import Array
+from occaware.models.network import NetworkOutputs
+
+_DISTANCE_WEIGHT = 20.0  # the NLL alone lets the network give up on hard points
+_VISIBILITY_WEIGHT = 4.0
+_FOLLOWABLE = 0.15  # of the inner landmarks in view
+_SURE = 0.1  # a soft label this near to 0 or 1 says something of the intensity too
 
 
 def default_beta(faces: int) -> float:
@@ -50,3 +56,36 @@ def masked_bce(logits: Tensor, targets: Tensor) -> Tensor:
     """NaN targets are unknown."""
     losses = functional.binary_cross_entropy_with_logits(logits, targets.nan_to_num(), reduction="none")
     return _weighted_mean(losses, ~torch.isnan(targets))
+
+
+def masked_huber(values: Tensor, targets: Tensor) -> Tensor:
+    """NaN targets are unknown."""
+    return _weighted_mean(
+        functional.smooth_l1_loss(values, targets.nan_to_num(), reduction="none"), ~targets.isnan()
+    )
+
+
+def intensity_loss(intensities: Tensor, targets: Tensor, presence: Tensor) -> Tensor:
+    """All are (n, AUs). With no target, an absent AU's intensity is 0, and a present one's at least 1."""
+    implied = torch.where(presence > 1 - _SURE, intensities.detach().clamp(min=1), torch.nan)
+    targets = torch.where(targets.isnan(), torch.where(presence < _SURE, 0, implied), targets)
+    # Anything below 0 is reported as 0.
+    return masked_huber(torch.where(targets <= 0, intensities.relu(), intensities), targets.clamp(min=0))
+
+
+def is_followable(visible: Tensor) -> Tensor:
+    """(n, 70) to (n,): whether enough of a face is in view to place its landmarks."""
+    return visible[:, 17:].nan_to_num(1).mean(1) > _FOLLOWABLE
+
+
+def landmark_loss(
+    found: NetworkOutputs, points: Tensor, visible: Tensor, labelled: Tensor, followable: Tensor
+) -> Tensor:
+    """Of the landmarks, their sigma and visibility, and the confidence."""
+    known = labelled * followable[:, None]
+    return (
+        gaussian_nll(found.landmarks, found.sigma, points, known)
+        + _DISTANCE_WEIGHT * mean_distance(found.landmarks, points, known)
+        + _VISIBILITY_WEIGHT * masked_bce(found.visibility_logits, visible)
+        + masked_bce(found.confidence_logit, followable.float())
+    )

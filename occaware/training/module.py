@@ -26,6 +26,7 @@ class FaceModule(pl.LightningModule, ABC, Generic[Trained, Observed]):
         self.network, self.data, self.recipe, self._job = network, data, recipe, job
         self.epochs = recipe.epochs_for(len(data.training_rows))
         self.validation_metrics: dict[str, float] = {}  # of this epoch; a higher `score` is better
+        self.validates_first = False  # so that training has to beat the model that it starts from
         self._observed: list[Observed] = []
         # In a dict, so that DDP does not send the template banks round in every step.
         self._occluders = {

@@ -29,6 +29,7 @@ class Recipe:
     frozen_stages: int
     gate: str
     occluders: list[str]
+    follow_parent: bool = True
 
     def __post_init__(self) -> None:
         require_choice("recipe.optimizer", self.optimizer, ("adamw", "muon", "adadelta"))

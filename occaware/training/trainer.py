@@ -59,7 +59,11 @@ def _precision(settings: TrainerSettings) -> Any:
 
 
 def create_trainer(
-    settings: TrainerSettings, folder: Path, logger: Logger | None, **options: Any
+    settings: TrainerSettings,
+    folder: Path,
+    logger: Logger | None,
+    validate_first: bool = False,
+    **options: Any,
 ) -> pl.Trainer:
     devices = settings.devices
     if devices < 0:
@@ -79,9 +83,9 @@ def create_trainer(
         logger=logger or False,
         plugins=plugins,
         use_distributed_sampler=False,
-        num_sanity_val_steps=0,
         enable_model_summary=False,
         log_every_n_steps=1,
+        num_sanity_val_steps=-1 if validate_first else 0,
         **options,
     )
 
@@ -99,6 +103,7 @@ def fit(
         callbacks=[callback, TQDMProgressBar(refresh_rate=10)],
         max_epochs=module.epochs,
         check_val_every_n_epoch=math.gcd(module.epochs, recipe.validate_every),  # the last one too
+        validate_first=module.validates_first,
         reload_dataloaders_every_n_epochs=1,
         benchmark=settings.device.type == "cuda",
     )

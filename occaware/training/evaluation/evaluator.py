@@ -15,6 +15,7 @@ from occaware.core.decision import decide
 from occaware.core.errors import OccawareError
 from occaware.core.facs import PARTS, UNCOVERED_AT_LEAST, parts_needed
 from occaware.core.landmarks import part_means
+from occaware.core.spec import ModelSpec
 from occaware.core.targets import intensity_column
 from occaware.data.augmentation import faces_of, occlude, recut
 from occaware.data.batches import Batch, Batches, fixed_plans
@@ -71,6 +72,11 @@ class Evaluator:
             axis=1,
         )
 
+    def shared_aus(self, spec: ModelSpec) -> list[str]:
+        """Those of the model that this split has a label for."""
+        labels = self.faces.table.iloc[self.rows]
+        return [au for au in spec.aus if au in self.faces.aus and labels[au].notna().any()]
+
     def score(self, checkpoint: Checkpoint) -> Results:
         network = load_network(checkpoint).to(self.device)
         network.to(memory_format=torch.channels_last)
@@ -86,7 +92,7 @@ class Evaluator:
 
     def _score_aus(self, network: Network) -> Results:
         spec, labels = network.spec, self.faces.table.iloc[self.rows]
-        if not (shared := [au for au in spec.aus if au in self.faces.aus and labels[au].notna().any()]):
+        if not (shared := self.shared_aus(spec)):
             raise OccawareError(
                 f"the {self.split} split has no label for any of the model's AUs: {', '.join(spec.aus)}"
             )

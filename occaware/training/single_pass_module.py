@@ -1,0 +1,97 @@
+"""Training the single-pass network."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from occaware.core.targets import mirrorings
+from occaware.data.augmentation import FaceImages, faces_of, mirror_half, occlude_some_twice, reframe, relight
+from occaware.data.batches import Batch
+from occaware.data.degradation import blur_and_darken, change_tone, turn_over
+from occaware.data.occlusion.placement import Occluder
+from occaware.data.sample_random import SampleRandom
+from occaware.data.tensors import constant
+from occaware.models.network import NetworkOutputs
+from occaware.models.single_pass import SinglePassNetwork
+from occaware.training.au_module import AUModule
+from occaware.training.losses import intensity_loss, is_followable, landmark_loss, masked_bce, masked_huber
+
+_AU_WEIGHT, _INTENSITY_WEIGHT, _POSE_WEIGHT, _TWIN_WEIGHT = 24.0, 4.0, 0.15, 1.5
+_TWINS = 8  # one face in this many is also read mirrored and moved, and must give the same AUs
+_TWIN_LOGITS = 5.0  # beyond this, a difference changes no answer
+
+
+class _Views(NamedTuple):
+    faces: FaceImages
+    followable: Tensor  # (n,) bool: upright, and enough of it in view
+    clarity: Tensor  # (n,), 0 to 1
+    twins: Tensor  # images, of the first faces
+
+
+def _unknown_unless(known: Tensor, targets: Tensor) -> Tensor:
+    return torch.where(known[:, None], targets, torch.nan)
+
+
+def _filled(targets: Tensor, fallback: Tensor | None) -> Tensor:
+    return targets if fallback is None else torch.where(targets.isnan(), fallback, targets)
+
+
+class SinglePassModule(AUModule[SinglePassNetwork]):
+    def loss(self, batch: Batch, occluder: Occluder) -> Tensor:
+        batch, count = mirror_half(batch, self.data.faces.aus), len(batch.chips)
+        with torch.autocast(self.device.type, enabled=False):
+            views = self._augment(batch, occluder)
+        both = self.network(torch.cat([views.faces.images, views.twins]))
+        found, parent = both.of(slice(count)), self.parent_outputs(views.faces.images)
+        assert both.logits is not None and found.clarity_logit is not None
+        readable = views.followable & (views.clarity > 0.5)
+
+        aus = _unknown_unless(readable, self.of_learnt_aus(batch.aus))
+        loss = self._landmark_loss(batch, views, found, parent)
+        loss += _AU_WEIGHT * self.au_loss(found, aus, parent)
+        loss += _TWIN_WEIGHT * self._twin_loss(both.logits[:count], both.logits[count:])
+        loss += masked_bce(
+            found.clarity_logit[:, None], _unknown_unless(views.followable, views.clarity[:, None])
+        )
+        if found.intensities is not None:
+            intensities = _filled(
+                self.of_learnt_aus(batch.intensities), self.inherited(parent and parent.intensities)
+            )
+            loss += _INTENSITY_WEIGHT * intensity_loss(
+                found.intensities, _unknown_unless(readable, intensities), aus
+            )
+        if found.head_pose is not None:
+            angles = _filled(views.faces.head_pose, parent and parent.head_pose)
+            loss += _POSE_WEIGHT * masked_huber(found.head_pose, _unknown_unless(views.followable, angles))
+        return loss
+
+    def _augment(self, batch: Batch, occluder: Occluder) -> _Views:
+        random, size = SampleRandom(batch.randoms), self.network.spec.chip.size
+        faces = reframe(faces_of(batch), random, size, rough=0.17, cut=0.06)
+        faces = occlude_some_twice(faces, occluder, batch, random)
+        images = relight(faces.images, random, (0.25,))
+        change_tone(images, random)
+        clarity, upright = blur_and_darken(images, random), turn_over(images, random)
+        faces = faces._replace(images=images, visible=_unknown_unless(upright, faces.visible))
+        some = slice(max(1, len(images) // _TWINS))
+        twins = FaceImages(*(field[some] for field in faces._replace(images=images[some].flip(3))))
+        twins = reframe(twins, SampleRandom(batch.randoms[some].flip(1)), size, rough=0, cut=0)
+        return _Views(faces, upright & is_followable(faces.visible), clarity, twins.images)
+
+    def _landmark_loss(
+        self, batch: Batch, views: _Views, found: NetworkOutputs, parent: NetworkOutputs | None
+    ) -> Tensor:
+        points, visible = views.faces.landmarks, views.faces.visible
+        if parent is not None:  # few manifests give landmarks, or mark their real occluders
+            points = torch.where(batch.labelled[..., None] > 0, points, parent.landmarks)
+            visible = torch.where(visible == 0, 0, parent.visibility_logits.sigmoid())
+        return landmark_loss(found, points, visible, torch.ones_like(visible), views.followable)
+
+    def _twin_loss(self, logits: Tensor, twins: Tensor) -> Tensor:
+        rule = mirrorings(self.network.spec.aus)["aus"]
+        mirrored = logits[: len(twins), constant(rule.order, twins)]
+        known = constant([float(factor == 1) for factor in rule.factors], twins)
+        first, second = (values.clamp(-_TWIN_LOGITS, _TWIN_LOGITS) * known for values in (mirrored, twins))
+        return functional.smooth_l1_loss(first, second)
