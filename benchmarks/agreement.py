@@ -65,7 +65,10 @@ def ckplus(study):
     found, at_rest = study.read_files(list(apex["file"])), study.read_files(list(neutral["file"]))
     aus = [au for au in apex.filter(regex=r"^AU\d\d$") if au in found and found[au].notna().any()]
     labels, scores, decisions = apex[aus].to_numpy(), found[aus].fillna(0).to_numpy(), present(found, aus)
-    with_rest = np.vstack([scores, at_rest[aus].fillna(0)]), np.vstack([labels, np.zeros((len(at_rest), len(aus)))])
+    with_rest = (
+        np.vstack([scores, at_rest[aus].fillna(0)]),
+        np.vstack([labels, np.zeros((len(at_rest), len(aus)))]),
+    )
     table = pd.DataFrame(
         {
             "positives": labels.sum(0),
@@ -90,17 +93,27 @@ def ckplus(study):
         for row, number, letter in letters.itertuples()
         if (name := f"AU{int(number):02d}_intensity") in found
     ]
-    print(f"intensity against {len(pairs)} coded letters: Spearman {spearmanr(pairs, nan_policy='omit')[0]:.2f}")
+    print(
+        f"intensity against {len(pairs)} coded letters: Spearman {spearmanr(pairs, nan_policy='omit')[0]:.2f}"
+    )
 
 
 def london(study):
     neutral, smiling = (study.read_files(study.london_photos(pose)) for pose in ("neutral", "smiling"))
     on = present(neutral, AT_REST)
-    print(f"neutral faces with an AU: {on.any(1).sum()} of {len(on)}", dict(zip(AT_REST, on.sum(0).tolist(), strict=True)))
+    print(
+        f"neutral faces with an AU: {on.any(1).sum()} of {len(on)}",
+        dict(zip(AT_REST, on.sum(0).tolist(), strict=True)),
+    )
     print(f"AUs answered: {neutral[[f'{au}_present' for au in ELEVEN]].notna().to_numpy().mean():.3f}")
     rest, broad = neutral["AU12_intensity"], smiling["AU25_present"] == 1
-    print(f"AU12 intensity at rest: mean {rest.mean():.2f}, most {rest.max():.2f}, under 0.5: {(rest < 0.5).sum()}")
-    print("smiles, by parted lips:", smiling["AU12_intensity"].groupby(broad).agg(["mean", "size"]).round(2).to_dict("index"))
+    print(
+        f"AU12 intensity at rest: mean {rest.mean():.2f}, most {rest.max():.2f}, under 0.5: {(rest < 0.5).sum()}"
+    )
+    print(
+        "smiles, by parted lips:",
+        smiling["AU12_intensity"].groupby(broad).agg(["mean", "size"]).round(2).to_dict("index"),
+    )
 
 
 def steadiness(study):
@@ -112,17 +125,27 @@ def steadiness(study):
         "mirror image": lambda p: p[:, ::-1],
     }.items():
         moved = (study.read(map(change, photos))[aus] - plain[aus]).abs().max(axis=1)
-        print(f"{name}: largest change in an AU within 0.15 for {(moved <= 0.15).mean():.3f}; median {moved.median():.3f}")
+        print(
+            f"{name}: largest change in an AU within 0.15 for {(moved <= 0.15).mean():.3f}; median {moved.median():.3f}"
+        )
     answers = plain.filter(like="_present")
     for name, change in {
         "upside down": lambda p: p[::-1, ::-1],
         "sideways": np.rot90,
-        **{f"{share:.0%} brightness": lambda p, s=share: (p * s).astype(np.uint8) for share in (0.05, 0.1, 0.25)},
-        **{f"blur of {sigma} px": lambda p, s=sigma: cv2.GaussianBlur(p, (0, 0), s) for sigma in (3, 5, 8, 12)},
+        **{
+            f"{share:.0%} brightness": lambda p, s=share: (p * s).astype(np.uint8)
+            for share in (0.05, 0.1, 0.25)
+        },
+        **{
+            f"blur of {sigma} px": lambda p, s=sigma: cv2.GaussianBlur(p, (0, 0), s)
+            for sigma in (3, 5, 8, 12)
+        },
     }.items():
         given = study.read(map(change, photos[::3]))[answers.columns].set_axis(answers.index[::3])
         differing = (given.notna() & (given != answers[::3])).to_numpy().mean()
-        print(f"{name}: answered {given.notna().to_numpy().mean():.3f}, otherwise than the plain photo {differing:.3f}")
+        print(
+            f"{name}: answered {given.notna().to_numpy().mean():.3f}, otherwise than the plain photo {differing:.3f}"
+        )
 
 
 def wild(study):
@@ -138,7 +161,10 @@ def pose(study):
     table = study.labelled("genki")
     errors = study.read_files(list(table["file"]))[list(ANGLES)] - table[list(ANGLES)]
     each = (errors - errors.median()).abs().mean()
-    print(f"GENKI, {errors['yaw'].count()} of {len(table)} photos: {each.mean():.2f} degrees", each.round(2).to_dict())
+    print(
+        f"GENKI, {errors['yaw'].count()} of {len(table)} photos: {each.mean():.2f} degrees",
+        each.round(2).to_dict(),
+    )
     print("median offsets:", errors.median().round(1).to_dict())
 
 
@@ -152,9 +178,19 @@ def groups(study):
         low, high = binomtest(int(column.sum()), len(column)).proportion_ci(method="wilson")
         return f"{100 * column.mean():.1f} ({100 * low:.0f}-{100 * high:.0f})"
 
-    members = {"all": on, **{name: some for key in ("race", "gender") for name, some in on.groupby(faces[key])}}
-    print(pd.DataFrame({name: {"faces": len(some), **some.apply(rate)} for name, some in members.items()}).T.to_string())
-    print("highest ratio to all faces:", (pd.DataFrame([m.mean() for m in members.values()]).max() / on.mean()).round(2).to_dict())
+    members = {
+        "all": on,
+        **{name: some for key in ("race", "gender") for name, some in on.groupby(faces[key])},
+    }
+    print(
+        pd.DataFrame(
+            {name: {"faces": len(some), **some.apply(rate)} for name, some in members.items()}
+        ).T.to_string()
+    )
+    print(
+        "highest ratio to all faces:",
+        (pd.DataFrame([m.mean() for m in members.values()]).max() / on.mean()).round(2).to_dict(),
+    )
 
 
 def size(study):
@@ -163,10 +199,14 @@ def size(study):
     width, rows = study.read(photos, "none")["box_width"].median(), {}
     for pixels in (16, 20, 24, 28, 32, 40, 56, 80):
         scale = pixels / width
-        found = study.read((cv2.resize(p, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for p in photos), "none")
+        found = study.read(
+            (cv2.resize(p, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for p in photos), "none"
+        )
         labels = apex[ELEVEN].to_numpy()
         rows[pixels] = {
-            "eye corners apart": np.hypot(found["x_45"] - found["x_36"], found["y_45"] - found["y_36"]).median(),
+            "eye corners apart": np.hypot(
+                found["x_45"] - found["x_36"], found["y_45"] - found["y_36"]
+            ).median(),
             "answered": found[[f"{au}_present" for au in ELEVEN]].notna().to_numpy().mean(),
             "F1": metrics.f1(present(found, ELEVEN), labels).mean(),
             "PR-AUC": metrics.pr_auc(found[ELEVEN].fillna(0).to_numpy(), labels).mean(),
@@ -179,7 +219,9 @@ STUDIES = {work.__name__: work for work in (ckplus, london, steadiness, wild, po
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.agreement")
     parser.add_argument("material", type=Path)
-    parser.add_argument("sets", type=Path, help="the folder with ckplus/, genki/ and rafdb/; see docs/results.md")
+    parser.add_argument(
+        "sets", type=Path, help="the folder with ckplus/, genki/ and rafdb/; see docs/results.md"
+    )
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(STUDIES)} (default: all)")
     parser.add_argument("--split", default="val", choices=("val", "test"), help="of CK+")
     parser.add_argument("--checkpoint")

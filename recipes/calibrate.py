@@ -1,0 +1,102 @@
+"""Calibrates a checkpoint against FACS coders: CHECKPOINT CKPLUS.csv FACES.csv OUTPUT.ckpt.
+
+It uses the `val` splits only, and changes no weight of the network. CK+'s coded frames and first frames
+set the probabilities. A threshold weighs F1 on the coded frames against false alarms on faces at rest:
+those first frames, and FairFace's unsmiling faces with closed lips and open eyes.
+"""
+
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from occaware.core.arrays import Array
+from occaware.core.calibration import Calibration, sigmoid
+from occaware.core.decision import decide
+from occaware.core.faces import Faces
+from occaware.core.facs import DEFAULT_AUS
+from occaware.data.manifest import Manifest, read_manifest
+from occaware.data.occlusion.settings import OcclusionSettings
+from occaware.data.preparation import prepare
+from occaware.models.au_network import AUNetwork
+from occaware.models.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
+from occaware.models.loading import load_network
+from occaware.training.calibration import fit_calibration
+from occaware.training.metrics import f1, f1_of_counts
+from occaware.training.observations import observe_aus, observe_condition
+
+CONDITIONS = ["none", "sunglasses", "hand", "mask"]
+ALWAYS_KEPT = {*DEFAULT_AUS, "AU07", "AU15"}
+LEAST_F1 = 0.5  # that any other AU needs
+FALSE_ALARM_COST = 1.5  # in F1, for an AU that is present on every face at rest
+SMOOTHING = 0.4  # logits; a threshold should not hinge on single faces
+
+
+def read(
+    network: AUNetwork, manifest: Manifest, rows: pd.Series, conditions: list[str]
+) -> tuple[pd.DataFrame, Array, Array]:
+    """The faces' rows, and their (conditions, faces, AUs) logits and evidence."""
+    faces = prepare(replace(manifest, table=manifest.table[rows]), [], "yunet", "calibration")
+    occlusion, every = OcclusionSettings(conditions, conditions, 1, 0, False, {}, {}), faces.rows("all")
+    observe, cpu = partial(observe_aus, network), torch.device("cpu")
+    seen = Faces.concatenate(
+        [observe_condition(observe, faces, every, occlusion, c, cpu).faces for c in conditions]
+    )
+    evidence = decide(network.spec, seen, np.tile(faces.picture_sizes, (len(conditions), 1))).evidence
+    assert seen.logits is not None
+    shape = (len(conditions), len(every), -1)
+    return faces.table, seen.logits.reshape(shape), evidence.reshape(shape)
+
+
+def logit_threshold(coded: Array, labels: Array, at_rest: list[Array]) -> float:
+    candidates = np.linspace(-6, 6, 241)
+
+    def above(logits: Array) -> Array:
+        return sigmoid((logits[:, None] - candidates) / SMOOTHING)
+
+    score = f1_of_counts(labels @ above(coded), above(coded).sum(0), labels.sum())
+    false_alarms = np.mean([above(logits).mean(0) for logits in at_rest], 0) if at_rest else 0
+    return float(candidates[(score - FALSE_ALARM_COST * false_alarms).argmax()])
+
+
+def main(checkpoint: Path, ckplus: Path, faces: Path, output: Path) -> None:
+    network = load_network(load_checkpoint(checkpoint))
+    assert isinstance(network, AUNetwork) and network.spec.calibration is not None
+    aus, posed, wild = list(network.spec.aus), read_manifest(ckplus), read_manifest(faces)
+    table, logits, evidence = read(network, posed, posed.table["split"] == "val", CONDITIONS)
+    unmoved = (wild.table[["AU12", "AU25", "AU43"]] == 0).all(axis=1) & (wild.table["head_yaw"].abs() < 22)
+    _, (resting,), _ = read(network, wild, unmoved & (wild.table["split"] == "val"), ["none"])
+
+    coded, first = table["facs"].notna().to_numpy(), (table["pose"] == "neutral").to_numpy()
+    labels = table.reindex(columns=aus).to_numpy(float, copy=True)
+    labels[np.ix_(first, [au in table and au != "AU25" for au in aus])] = 0  # lips may part at rest
+    flat = (values.reshape(-1, len(aus)) for values in (logits, evidence))
+    fitted = fit_calibration(network.spec.calibration.aware, *flat, np.tile(labels, (len(CONDITIONS), 1)))
+    weights, thresholds = network.spec.calibration.weights.copy(), network.spec.calibration.thresholds.copy()
+    figures = {}
+    for i, au in enumerate(aus):
+        if au in table:  # CK+ has no AU43
+            clean, truth = logits[0, :, i], labels[coded, i]
+            limit = logit_threshold(
+                clean[coded], truth, [] if au == "AU25" else [clean[first], resting[:, i]]
+            )
+            weights[i] = fitted.weights[i]
+            thresholds[:, i] = sigmoid(weights[i, 0] * limit + weights[i, -1]), fitted.thresholds[1, i]
+            figures[au] = {
+                "F1": f1(clean[coded, None] >= limit, truth[:, None])[0],
+                "first frames": (clean[first] >= limit).mean(),
+                "FairFace at rest": (resting[:, i] >= limit).mean(),
+                "threshold": thresholds[0, i],
+            }
+    print(pd.DataFrame(figures).round(2).to_string())
+    network.spec = replace(network.spec, calibration=Calibration(fitted.aware, weights, thresholds))
+    kept = network.with_aus([au for au in aus if au in ALWAYS_KEPT or figures[au]["F1"] >= LEAST_F1])
+    save_checkpoint(output, Checkpoint(kept.spec, dict(kept.state_dict())))
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))
