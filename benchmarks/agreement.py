@@ -93,9 +93,7 @@ def ckplus(study):
         for row, number, letter in letters.itertuples()
         if (name := f"AU{int(number):02d}_intensity") in found
     ]
-    print(
-        f"intensity against {len(pairs)} coded letters: Spearman {spearmanr(pairs, nan_policy='omit')[0]:.2f}"
-    )
+    print(f"intensity, {len(pairs)} coded letters: Spearman {spearmanr(pairs, nan_policy='omit')[0]:.2f}")
 
 
 def london(study):
@@ -108,7 +106,7 @@ def london(study):
     print(f"AUs answered: {neutral[[f'{au}_present' for au in ELEVEN]].notna().to_numpy().mean():.3f}")
     rest, broad = neutral["AU12_intensity"], smiling["AU25_present"] == 1
     print(
-        f"AU12 intensity at rest: mean {rest.mean():.2f}, most {rest.max():.2f}, under 0.5: {(rest < 0.5).sum()}"
+        f"AU12 intensity at rest: mean {rest.mean():.2f}, most {rest.max():.2f}; {(rest < 0.5).sum()} < 0.5"
     )
     print(
         "smiles, by parted lips:",
@@ -125,9 +123,7 @@ def steadiness(study):
         "mirror image": lambda p: p[:, ::-1],
     }.items():
         moved = (study.read(map(change, photos))[aus] - plain[aus]).abs().max(axis=1)
-        print(
-            f"{name}: largest change in an AU within 0.15 for {(moved <= 0.15).mean():.3f}; median {moved.median():.3f}"
-        )
+        print(f"{name}: every AU within 0.15 for {(moved <= 0.15).mean():.3f}; median {moved.median():.3f}")
     answers = plain.filter(like="_present")
     for name, change in {
         "upside down": lambda p: p[::-1, ::-1],
@@ -143,9 +139,7 @@ def steadiness(study):
     }.items():
         given = study.read(map(change, photos[::3]))[answers.columns].set_axis(answers.index[::3])
         differing = (given.notna() & (given != answers[::3])).to_numpy().mean()
-        print(
-            f"{name}: answered {given.notna().to_numpy().mean():.3f}, otherwise than the plain photo {differing:.3f}"
-        )
+        print(f"{name}: answered {given.notna().to_numpy().mean():.3f}, differently {differing:.3f}")
 
 
 def wild(study):

@@ -104,7 +104,7 @@ def test_face_alignment_is_a_source_of_landmarks(tmp_path, monkeypatch):
     )
 
 
-def test_padding_by_hand_changes_no_gradient():
+def test_small_maps_as_matrices_change_no_gradient():
     trunk, _ = create_trunk("mobilenetv3_small_100", False, (-2,))
     plain = timm.create_model("mobilenetv3_small_100", features_only=True, out_indices=(-2,)).double()
     plain.load_state_dict(trunk.double().state_dict(), strict=False)  # ours has no last stage

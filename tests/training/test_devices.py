@@ -34,13 +34,15 @@ class HostTraffic(TorchDispatchMode):
         TINY,
         [*TINY, "recipe.gate=sigma"],
         [*TINY, "experiment=gated_context"],
+        [*TINY, "experiment=compact"],
+        ["init_from=compact", "data.people=20", "occlusion.variants=5", "logger=none"],
         [
             *(setting for setting in TINY if "hidden" not in setting),
             "experiment=face_parts",
             "data.extra_drawn_people=0",
         ],
     ],
-    ids=["default", "sigma", "shipped", "face_parts"],
+    ids=["default", "sigma", "context", "compact", "fine-tuning", "face_parts"],
 )
 def test_a_step_stays_on_its_device(cli, tmp_path, monkeypatch, settings):
     monkeypatch.setattr(train, "fit", fit := Mock(side_effect=SystemExit(0)))

@@ -126,41 +126,15 @@ def test_the_paper_recipe_stops_early_and_chooses_its_radius(cli, tmp_path):
     assert metrics_of(tmp_path / "b")["history"] == history
 
 
-def test_fine_tuning_and_evaluating_over_shared_aus(cli, drawn_manifest, tmp_path):
-    start = [
-        "recipe=finetune",
-        "init_from=compact",
-        "data.people=20",
-        "data.aus=[9,12,25]",
-        "recipe.epochs=1",
-    ]
-    assert (
-        cli(
-            "train",
-            *start,
-            "occlusion.variants=5",
-            "occlusion.test=[none]",
-            "logger=none",
-            f"run_dir={tmp_path / 'a'}",
-        )
-        == 0
+def test_evaluating_over_shared_aus(cli, drawn_manifest, tmp_path):
+    table = pd.read_csv(drawn_manifest).copy()
+    table.assign(image=f"{drawn_manifest.parent}/" + table["image"], AU28=table["AU17"]).to_csv(
+        tmp_path / "m.csv", index=False
     )
-    assert load_checkpoint(tmp_path / "a/best.ckpt").spec.aus == ("AU09", "AU12", "AU25")
-    assert OmegaConf.load(tmp_path / "a/config.yaml").model.backbone.startswith("mobilenet")
-    assert (
-        cli(
-            "evaluate",
-            "ckpt=compact",
-            "data=manifest",
-            f"data.path={drawn_manifest}",
-            "split=all",
-            "occlusion.test=[none]",
-            f"run_dir={tmp_path / 'b'}",
-        )
-        == 0
-    )
-    area = metrics_of(tmp_path / "b")["conditions"]["none"]["pr_auc"]
-    assert area["AU09"] is None and area["AU25"] > 0.7
+    data = ["data=manifest", f"data.path={tmp_path / 'm.csv'}", "split=all", "occlusion.test=[none]"]
+    assert cli("evaluate", "ckpt=compact", *data, f"run_dir={tmp_path / 'run'}") == 0
+    area = metrics_of(tmp_path / "run")["conditions"]["none"]["pr_auc"]
+    assert area["AU28"] is None and area["AU25"] > 0.7
 
 
 def test_a_face_part_model_trains_and_serves_an_au_model(cli, tmp_path):

@@ -1,0 +1,47 @@
+import math
+
+import pandas as pd
+import pytest
+import torch
+
+from occaware.models.checkpoint import load_checkpoint
+from occaware.training.losses import intensity_loss
+from tests.support import TINY, metrics_of
+
+SMALL = [*TINY, "experiment=compact", "model.size=64", "model.width=16", "occlusion.test=[none]"]
+
+
+def test_it_learns_the_outputs_that_its_data_labels(cli, drawn_manifest, tmp_path):
+    assert cli("train", *SMALL, "recipe.epochs=1", f"run_dir={tmp_path / 'a'}") == 0
+    assert not {"intensities", "head_pose"} & {*load_checkpoint(tmp_path / "a/best.ckpt").spec.outputs}
+    table = pd.read_csv(drawn_manifest).copy()
+    table = table.assign(image=f"{drawn_manifest.parent}/" + table["image"], AU12_intensity=3 * table["AU12"])
+    table.assign(head_yaw=0, head_pitch=0, head_roll=0).to_csv(tmp_path / "m.csv", index=False)
+    assert (
+        cli("train", *SMALL, "data=manifest", f"data.path={tmp_path / 'm.csv'}", f"run_dir={tmp_path / 'b'}")
+        == 0
+    )
+    assert {"intensities", "head_pose"} <= {*load_checkpoint(tmp_path / "b/best.ckpt").spec.outputs}
+    first, second = (epoch["train/loss"] for epoch in metrics_of(tmp_path / "b")["history"])
+    assert second < first
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("model.gate=sigma", "model.gate is 'sigma'"),
+        ("model.face_parts=face_parts", "must be a face part model with"),
+    ],
+)
+def test_settings_that_do_not_fit_are_named(cli, tmp_path, setting, message):
+    assert message in cli("train", *SMALL, setting, f"run_dir={tmp_path}")
+
+
+def test_presence_bounds_an_intensity_that_is_not_labelled():
+    def loss(intensity, target, presence):
+        return intensity_loss(
+            *(torch.tensor([[float(value)]]) for value in (intensity, target, presence))
+        ).item()
+
+    assert [loss(-2, math.nan, 0), loss(4, math.nan, 1), loss(4, math.nan, math.nan)] == [0, 0, 0]
+    assert [loss(2, math.nan, 0), loss(0, math.nan, 1), loss(1, 3, 1)] == [1.5, 0.5, 1.5]
