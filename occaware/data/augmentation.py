@@ -10,8 +10,8 @@ from torch.nn import functional
 from occaware.core.alignment import STANDARD_CHIP, ChipGeometry
 from occaware.core.targets import HEAD_POSE_PER_DEGREE, mirrorings
 from occaware.data.batches import Batch
-from occaware.data.occlusion.placement import Occluder
-from occaware.data.sample_random import SampleRandom
+from occaware.data.occlusion.placement import KIND_NAMES, Occluder
+from occaware.data.sample_random import DRAWS_PER_SAMPLE, SampleRandom
 from occaware.data.tensors import cell_centres, constant
 
 
@@ -55,20 +55,20 @@ def occlude(
     return faces._replace(images=covered.images, visible=visible), covered.alpha
 
 
-def occlude_some_twice(
-    faces: FaceImages, occluder: Occluder, batch: Batch, random: SampleRandom
-) -> FaceImages:
-    """Every sixth face also gets its neighbour's kind, so that a mask can meet sunglasses or a hand."""
-    faces, _ = occlude(faces, occluder, batch.kinds, random)
-    some = slice(None, None, 6)
-    again, _ = occlude(
-        FaceImages(*(field[some] for field in faces)),
-        occluder,
-        batch.kinds.roll(1)[some],
-        SampleRandom(batch.randoms[some].flip(1)),
-    )
-    faces.images[some], faces.visible[some] = again.images, again.visible
-    return faces
+def occlude_some_twice(faces: FaceImages, occluder: Occluder, batch: Batch) -> None:
+    """In place. Every sixth face also gets its neighbour's kind, so that a mask can meet a hand."""
+    _occlude_rows(faces, occluder, batch.kinds, batch.randoms.roll(DRAWS_PER_SAMPLE // 2, 1), 1)
+    _occlude_rows(faces, occluder, batch.kinds.roll(1), batch.randoms.flip(1), 6)
+
+
+def _occlude_rows(faces: FaceImages, occluder: Occluder, kinds: Tensor, randoms: Tensor, step: int) -> None:
+    rows = torch.arange(0, len(kinds), step, device=kinds.device)
+    if kinds.is_cpu:  # a GPU would have to wait for the count
+        rows = rows[kinds[rows] != KIND_NAMES.index("none")]
+    if len(rows):
+        some = FaceImages(*(field[rows] for field in faces))
+        covered, _ = occlude(some, occluder, kinds[rows], SampleRandom(randoms[rows]))
+        faces.images[rows], faces.visible[rows] = covered.images, covered.visible
 
 
 def recut(faces: FaceImages, geometry: ChipGeometry) -> FaceImages:

@@ -31,7 +31,7 @@ class FacePartModule(FaceModule[FacePartNetwork, LandmarkObservations]):
             rough=0.25,
             cut=0.1,
         )
-        faces = occlude_some_twice(faces, occluder, batch, random)
+        occlude_some_twice(faces, occluder, batch)
         return faces._replace(images=relight(faces.images, random, (0.3, 0.45, 0.65)))
 
     def observe(self, batch: Batch, occluder: Occluder) -> LandmarkObservations:

@@ -70,7 +70,7 @@ class SinglePassModule(AUModule[SinglePassNetwork]):
     def _augment(self, batch: Batch, occluder: Occluder) -> _Views:
         random, size = SampleRandom(batch.randoms), self.network.spec.chip.size
         faces = reframe(faces_of(batch), random, size, rough=0.17, cut=0.06)
-        faces = occlude_some_twice(faces, occluder, batch, random)
+        occlude_some_twice(faces, occluder, batch)
         images = relight(faces.images, random, (0.25,))
         change_tone(images, random)
         clarity, upright = blur_and_darken(images, random), turn_over(images, random)
