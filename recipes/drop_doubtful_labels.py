@@ -1,4 +1,4 @@
-"""Makes the final training labels: REENACTED_FOLDER SOFT.csv. Writes training.csv and soft.csv there.
+"""Makes the final training labels: SOFT.csv OUTPUT_FOLDER REENACTED_FOLDER...
 
 Many faces that pass for being at rest do frown, or push up their chin. Taught as absent, they leave the
 traces of editing as the only sign of an AU. So the faces that the teacher ranks highest for an AU never
@@ -17,11 +17,14 @@ DOUBTFUL_SHARE = 0.25
 LIKELY = 0.6
 
 
-def main(folder: Path, soft_labels: Path) -> None:
-    table, real = (
-        pd.read_csv(folder / "manifest.csv", low_memory=False),
-        pd.read_csv(soft_labels, index_col="image"),
-    )
+def read_reenacted(folder: Path) -> pd.DataFrame:
+    table = pd.read_csv(folder / "manifest.csv", low_memory=False)
+    return table.assign(image=[str(folder.resolve() / name) for name in table["image"]])
+
+
+def main(soft_labels: Path, output: Path, *folders: Path) -> None:
+    table = pd.concat(map(read_reenacted, folders)).drop_duplicates("image", ignore_index=True)
+    real = pd.read_csv(soft_labels, index_col="image")
     of_source = real.loc[table["source_image"].fillna(table["image"])].set_axis(table.index)
     soft = pd.DataFrame({"image": table["image"]})
     for au in NAMES:
@@ -36,8 +39,9 @@ def main(folder: Path, soft_labels: Path) -> None:
             table[au] = target.round()
             table.loc[doubtful & (table[f"{au}_intensity"] == 0), f"{au}_intensity"] = None
         soft[au] = target
-    table.to_csv(folder / "training.csv", index=False)
-    soft.to_csv(folder / "soft.csv", index=False)
+    output.mkdir(exist_ok=True)
+    table.to_csv(output / "manifest.csv", index=False)
+    soft.to_csv(output / "soft.csv", index=False)
 
 
 if __name__ == "__main__":

@@ -118,9 +118,6 @@ def main(mediapipe: Path, folder: Path, *teachers: Path) -> None:
         seen = np.all([visibility[:, POINTS[part]].mean(1) > 0.6 for part in parts], 0)
         soft[name] = soft[name].where(seen & (angle_from_camera(head_pose) < MAX_DEGREES))
     hard = soft[NAMES].round().where((soft[NAMES] <= ABSENT) | (soft[NAMES] >= PRESENT))
-    if teachers:  # enough faces must pass for being at rest; drop_doubtful_labels.py sorts them further
-        taught = [au for au in NAMES if au not in WELL_READ]
-        hard[taught] = soft[taught].round()
     manifest = [
         read[["image", "split", "age", "gender", "race"]],
         hard,
