@@ -27,15 +27,13 @@ def isolated(tmp_path_factory):
         (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache"
     )
     os.environ |= {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1"}
-    os.environ.pop("OCCAWARE_MODELS", None)
     torch.set_num_threads(1)
 
 
 @pytest.fixture
-def real_data(monkeypatch):
+def real_data():
     if not (folder := os.environ.get("OCCAWARE_TEST_DATA")):
-        pytest.skip("needs real faces and YuNet: set OCCAWARE_TEST_DATA")
-    monkeypatch.setenv("OCCAWARE_MODELS", str(Path(folder, "models")))
+        pytest.skip("needs real faces: set OCCAWARE_TEST_DATA")
     return Path(folder, "data")
 
 

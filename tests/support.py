@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[1]
 TINY = [
     *("model.backbone=test_resnet", "model.pretrained=false", "model.hidden=16", "data.people=20"),
     *("recipe.epochs=2", "recipe.batch_size=16", "recipe.frozen_stages=0", "occlusion.variants=5"),
-    *("recipe.occluders=[none,mask]", "logger=none", "trainer.accelerator=cpu"),
+    *("recipe.occluders=[none,mask]", "logger=none", "trainer.accelerator=cpu", "trainer.export=false"),
 ]
 KNOWN_AUS = [f"AU{n:02d}" for n in (1, 2, 4, 5, 6, 12, 17, 25, 26, 43)]
 

@@ -3,3 +3,4 @@ devices: 1
 num_nodes: 1
 precision: auto    # bf16-mixed on CUDA (16-mixed on older cards), 32-true on a CPU
 compile: false     # torch.compile
+export: true       # export an AU model when its training ends, so that `predict` starts at once

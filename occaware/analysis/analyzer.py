@@ -8,27 +8,28 @@ from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-import pandas as pd
 import pyarrow as pa
 
 from occaware.analysis.chip_model import ChipModel
 from occaware.analysis.columns import Columns, FrameFaces
-from occaware.analysis.exports import exported_model
+from occaware.analysis.exports import SHIPPED, export_path, exported_model
 from occaware.analysis.found import FoundFaces
 from occaware.analysis.inputs import Input, Source, frame_runs, is_still, list_sources, name_of, photo_batches
 from occaware.analysis.locator import Locator
 from occaware.analysis.overlay import OverlayFile
-from occaware.analysis.photos import read_photos
 from occaware.analysis.prefetch import Prefetcher
-from occaware.analysis.states import read_matrix
+from occaware.analysis.states import read_weights
 from occaware.analysis.tracking import Tracker
 from occaware.core.errors import MediaError, OccawareError, require_positive
 from occaware.media.progress import usable_cores
 from occaware.media.video import Frame
 
-_PHOTOS_PER_TASK, _FEW_TASKS = 16, 8
+if TYPE_CHECKING:
+    import pandas as pd
+
+_PHOTOS_PER_TASK, _FEW_TASKS = {"cpu": 16, "cuda": 128}, 8
 _FLUSH_SECONDS = 0.25
 _TABLES_AHEAD = 256
 
@@ -46,6 +47,7 @@ class Analyzer:
         landmarks: Adds the 70 landmarks and their sigmas, in pixels.
         states: A classroom state matrix of your own.
         workers: Threads. The default is one per core.
+        device: `cpu`, or `cuda` to run the models on a GPU.
     """
 
     def __init__(
@@ -56,18 +58,25 @@ class Analyzer:
         landmarks: bool = False,
         states: str | Path | None = None,
         workers: int | None = None,
+        device: str = "cpu",
     ) -> None:
         require_positive(fps=fps, workers=workers)
         self._fps = fps
         self._workers = workers or usable_cores()
         pool = ThreadPoolExecutor(self._workers)
-        self._model = ChipModel(exported_model(checkpoint), pool)
+        path, shipped = exported_model(checkpoint), export_path(SHIPPED)
+        self._model = ChipModel(path, pool, device)
         if (task := self._model.spec.task) != "action_units":
             raise OccawareError(f"{checkpoint}: holds a model for {task}, not for action units")
-        self._locator = Locator(detector, pool)
-        self._columns = Columns(self._model.spec, read_matrix(Path(states) if states else None), landmarks)
+        # Only the shipped model is known to refuse the detector's false finds.
+        checker, reader = (
+            (self._model, None) if path == shipped else (ChipModel(shipped, pool, device), self._model)
+        )
+        self._locator = Locator(detector, checker, reader, pool, device)
+        self._photos_per_task = _PHOTOS_PER_TASK[device]
+        self._columns = Columns(self._model.spec, read_weights(Path(states) if states else None), landmarks)
 
-    def analyze(self, inputs: Input | Sequence[Input]) -> pd.DataFrame:
+    def analyze(self, inputs: Input | Sequence[Input]) -> "pd.DataFrame":
         """One row per face per frame, for a file, a folder, an RGB uint8 array, or a list of them.
 
         If nothing can be read, this raises. Otherwise an unreadable or truncated file gives a
@@ -89,7 +98,7 @@ class Analyzer:
         """Pieces of the table in the sources' order, and the error of each source that fails."""
         tasks: list[list[Source]] = []
         # Not by the number of workers: a batch's size can change the last decimal.
-        per_task = min(_PHOTOS_PER_TASK, math.ceil(len(sources) / _FEW_TASKS))
+        per_task = min(self._photos_per_task, math.ceil(len(sources) / _FEW_TASKS))
         for source in sources:
             if tasks and len(tasks[-1]) < per_task and is_still(source) and is_still(tasks[-1][0]):
                 tasks[-1].append(source)
@@ -140,11 +149,10 @@ class Analyzer:
 
     def _photos(self, sources: list[Source], problems: list[MediaError]) -> Readings:
         for batch in photo_batches(sources, problems):
-            found = read_photos(self._model, self._locator, [frame.image for _, frame in batch])
+            found = self._locator.find_in_each([frame.image for _, frame in batch])
             yield from ((source, frame, faces) for (source, frame), faces in zip(batch, found, strict=True))
 
     def _video(self, path: Path) -> Readings:
         tracker = Tracker(self._model, self._locator.search)
         with closing(Prefetcher(frame_runs(path, self._fps), depth=1)) as runs:
-            for run in runs:
-                yield from ((path, f, faces) for f, faces in zip(run, tracker.update(run), strict=True))
+            yield from ((path, frame, faces) for frame, faces in tracker.track(runs))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from occaware.analysis.found import FoundFaces
@@ -14,6 +13,7 @@ from occaware.core.decision import decide
 from occaware.core.facs import DEFAULT_AUS, PARTS
 from occaware.core.head_pose import ANGLES
 from occaware.core.spec import ModelSpec
+from occaware.media.arrow import number_column, text_column
 
 VISIBILITY = [f"{part}_visibility" for part in PARTS]
 _SIGMAS = [f"sigma_{i}" for i in range(landmarks.COUNT)]
@@ -29,7 +29,7 @@ class FrameFaces:
 
 
 class Columns:
-    def __init__(self, spec: ModelSpec, states: pd.DataFrame, with_landmarks: bool) -> None:
+    def __init__(self, spec: ModelSpec, states: dict[str, Array], with_landmarks: bool) -> None:
         self._spec, self._with_landmarks = spec, with_landmarks
         self._states = StateScorer(states, list(spec.aus))
         self._aus = sorted({*DEFAULT_AUS, *spec.aus})
@@ -47,22 +47,22 @@ class Columns:
         frame_of_row = np.repeat(np.arange(len(frames)), counts.clip(1))
         has_face = counts[frame_of_row] > 0
         values = np.full((len(has_face), len(self._face_names)), np.nan, np.float32, order="F")
-        ids = np.zeros(len(has_face), np.int32)
+        ids = np.full(len(has_face), np.nan)
         if has_face.any():
             found = FoundFaces.concatenate([frame.found for frame in frames if frame.found])
             values[has_face] = self._values(found, np.repeat([frame.size for frame in frames], counts, 0))
             ids[has_face] = found.ids
         columns = {
-            "input": pa.array([frame.input for frame in frames]).take(frame_of_row),
-            "frame": np.array([frame.frame for frame in frames])[frame_of_row],
-            "timestamp": np.round([frame.seconds for frame in frames], 6)[frame_of_row],
-            "face_id": pa.array(ids, mask=~has_face),
-            "success": has_face.astype(np.int8),
+            "input": text_column([frames[frame].input for frame in frame_of_row.tolist()]),
+            "frame": number_column(np.array([frame.frame for frame in frames])[frame_of_row], np.int64),
+            "timestamp": number_column(
+                np.round([frame.seconds for frame in frames], 6)[frame_of_row], np.float64
+            ),
+            "face_id": number_column(ids, np.int32),
+            "success": number_column(has_face, np.int8),
         }
         for name, column in zip(self._face_names, values.T, strict=True):
-            columns[name] = pa.array(column, from_pandas=True)
-            if name.endswith("_present"):
-                columns[name] = columns[name].cast(pa.int8())
+            columns[name] = number_column(column, np.int8 if name.endswith("_present") else np.float32)
         return pa.table(columns)
 
     def _values(self, found: FoundFaces, picture_sizes: Array) -> Array:

@@ -1,4 +1,4 @@
-"""The ONNX file of a model. A user's checkpoint is exported on first use, and cached."""
+"""The ONNX file of a model. A user's checkpoint is exported when its training ends, or on first use."""
 
 import subprocess
 import sys

@@ -8,8 +8,9 @@ from occaware.analysis.states import STATES, fit_state, read_matrix
 from occaware.analysis.table_files import read_pieces
 from occaware.core.errors import OccawareError
 from occaware.core.facs import au_name
+from occaware.media.formulas import from_text
 from occaware.media.storage import refuse_overwriting
-from occaware.media.tables import from_text, read_table, write_csv
+from occaware.media.tables import read_table, write_csv
 
 _KEYS = ("input", "clipid", "clip", "image")
 _MIN_INPUTS = 10

@@ -16,6 +16,7 @@ from occaware.media.opencv import cv2
 from occaware.media.video import Frame, VideoWriter, is_video, video_title
 
 _TITLE = "occaware overlay"
+_PRESET = "superfast"  # with a slower one, encoding takes as long as reading thirty faces
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _WHITE, _AMBER, _BACKING = (255, 255, 255), (255, 190, 90), (25, 25, 25)
 
@@ -64,7 +65,7 @@ class OverlayFile:
     def write(self, frame: Frame, found: FoundFaces | None, spec: ModelSpec) -> None:
         picture = draw_faces(frame.image, found, spec) if found else frame.image
         if is_video(self._path):
-            self._video = self._video or VideoWriter(self._path, _TITLE)
+            self._video = self._video or VideoWriter(self._path, _TITLE, _PRESET)
             self._video.write(picture, frame.seconds)
         else:
             write_image(self._path, picture, _TITLE)

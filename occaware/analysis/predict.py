@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import pyarrow as pa
 from tqdm import tqdm
 
 from occaware.analysis.analyzer import Analyzer, Piece
-from occaware.analysis.formats import as_openface, as_py_feat
 from occaware.analysis.inputs import OVERLAY_MARK, list_sources
 from occaware.analysis.overlay import is_overlay
 from occaware.analysis.table_files import TableWriter
@@ -37,6 +37,7 @@ class Prediction:
     states: Path | None
     workers: int | None
     shard: str | None
+    device: str
 
 
 # From a job, its share of the files and their overlays' paths, to the pieces of its table.
@@ -46,7 +47,9 @@ Analysis = Callable[[Prediction, list[Path], dict[Path, Path]], Generator[Piece,
 def read_action_units(
     job: Prediction, files: list[Path], overlays: dict[Path, Path]
 ) -> Generator[Piece, None, None]:
-    analyzer = Analyzer(job.checkpoint, job.detector, job.fps, job.landmarks, job.states, job.workers)
+    analyzer = Analyzer(
+        job.checkpoint, job.detector, job.fps, job.landmarks, job.states, job.workers, job.device
+    )
     return analyzer.stream(list(files), overlays)
 
 
@@ -66,11 +69,7 @@ def predict(job: Prediction, analysis: Analysis = read_action_units) -> int:
                     problems += 1
                     progress.write(f"error: {piece}", sys.stderr)
                     continue
-                if job.format == "py-feat":
-                    piece = as_py_feat(piece)
-                elif job.format == "openface":
-                    piece = as_openface(piece, len(every) > 1)
-                writer.write(piece)
+                writer.write(_formatted(piece, job.format, len(every) > 1))
                 progress.update(len(piece))
         finished = not problems
     finally:
@@ -82,6 +81,14 @@ def predict(job: Prediction, analysis: Analysis = read_action_units) -> int:
     if finished:
         print(f"Wrote {writer.rows:,} rows to {job.output}" if files else "This shard has no files.")
     return int(not finished)
+
+
+def _formatted(table: pa.Table, name: str, several_inputs: bool) -> pa.Table:
+    if name == "occaware":
+        return table
+    from occaware.analysis.formats import as_openface, as_py_feat  # slow to import
+
+    return as_py_feat(table) if name == "py-feat" else as_openface(table, several_inputs)
 
 
 def shard_of(text: str | None) -> slice:

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 import pyarrow as pa
-from pyarrow import csv, parquet
+from pyarrow import csv
 
 from occaware.analysis.columns import VISIBILITY
 from occaware.analysis.states import STATES
 from occaware.core.errors import OccawareError, first_line
-from occaware.media.tables import as_text, from_text, read_chunks
+from occaware.media.arrow import text_column
+from occaware.media.formulas import as_text, from_text
+
+# Writing a CSV file needs neither pandas nor Parquet, and both are slow to import.
+if TYPE_CHECKING:
+    import pandas as pd
 
 _PARQUET_ROWS = 20_000
 _NEEDED = ["input", "frame", "timestamp", "face_id", *VISIBILITY, *STATES]
@@ -30,17 +34,23 @@ class TableWriter:
 
     def write(self, table: pa.Table) -> None:
         if self._is_csv and "input" in table.column_names:
-            names = pa.array([as_text(name) for name in table["input"].to_pylist()])
+            names = text_column([as_text(name) for name in table["input"].to_pylist()])
             table = table.set_column(table.column_names.index("input"), "input", names)
         if self._writer is None:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._writer = (csv.CSVWriter if self._is_csv else parquet.ParquetWriter)(
-                pa.OSFile(str(self._path), "wb"), table.schema
-            )
+            self._writer = self._open(table.schema)
         self._waiting.append(table)
         self.rows += len(table)
         if self._is_csv or sum(map(len, self._waiting)) >= _PARQUET_ROWS:
             self._flush()
+
+    def _open(self, schema: pa.Schema) -> Any:
+        file = pa.OSFile(str(self._path), "wb")
+        if self._is_csv:
+            return csv.CSVWriter(file, schema)
+        from pyarrow import parquet
+
+        return parquet.ParquetWriter(file, schema)
 
     def _flush(self) -> None:
         waiting, self._waiting = self._waiting, []
@@ -53,7 +63,7 @@ class TableWriter:
             self._writer.close()
 
 
-def read_pieces(path: Path) -> Iterator[pd.DataFrame]:
+def read_pieces(path: Path) -> Iterator["pd.DataFrame"]:
     """A table that `predict` wrote in its own format."""
     for piece in _parquet_pieces(path) if path.suffix.lower() == ".parquet" else _csv_pieces(path):
         if missing := [name for name in _NEEDED if name not in piece]:
@@ -63,7 +73,9 @@ def read_pieces(path: Path) -> Iterator[pd.DataFrame]:
         yield piece
 
 
-def _csv_pieces(path: Path) -> Iterator[pd.DataFrame]:
+def _csv_pieces(path: Path) -> Iterator["pd.DataFrame"]:
+    from occaware.media.tables import read_chunks
+
     for piece in read_chunks(
         path, ["input", "face_id"], lambda name: name in _NEEDED[1:] or name.startswith("AU")
     ):
@@ -74,7 +86,9 @@ def _csv_pieces(path: Path) -> Iterator[pd.DataFrame]:
         )
 
 
-def _parquet_pieces(path: Path) -> Iterator[pd.DataFrame]:
+def _parquet_pieces(path: Path) -> Iterator["pd.DataFrame"]:
+    from pyarrow import parquet
+
     try:
         with path.open("rb") as file:
             yield from (batch.to_pandas() for batch in parquet.ParquetFile(file).iter_batches())

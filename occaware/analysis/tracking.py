@@ -4,10 +4,9 @@ Each face is followed by its own landmarks. The detector runs only now and then,
 """
 
 from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from enum import Enum, auto
-from itertools import count
+from collections.abc import Callable, Generator, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -15,164 +14,171 @@ from occaware.analysis.chip_model import NEAR, ChipModel
 from occaware.analysis.found import FoundFaces
 from occaware.analysis.inputs import RUN_FRAMES, RUN_SECONDS
 from occaware.analysis.locator import Search, distinct, same_face
+from occaware.analysis.tracks import Tracks, TrackState
 from occaware.core.alignment import Alignment
 from occaware.core.arrays import Array
+from occaware.core.errors import MediaError
 from occaware.core.faces import Faces
 from occaware.media.video import Frame
 
 _DETECT_EVERY = 0.4  # seconds
-_RETRY_FOR = 3.0  # seconds that a hidden face's place is watched in every frame
-_MEMORY = (3.0, 60.0)  # seconds that an id is kept: the longer it sat still, the longer
+_AS_EXPECTED = 0.35  # chip units between a face that was read ahead and where its track expects it
 _MAX_JUMP = 0.7  # chip units, between two frames
 _MAX_RETURN = 1.6  # chip units, between where a face vanished and where it came back
-_MAX_COAST = 0.25  # seconds that a face is taken to keep its speed
 
 
-class TrackState(Enum):
-    FOLLOWED = auto()  # landmarks fit it in the last frame
-    DETECTED = auto()  # they do not, but the detector is sure of a face, as in a profile
-    LOST = auto()  # out of sight; it has no row, and its id is kept for a while
+@dataclass(frozen=True)
+class _Moment:
+    """The tracks that were watched after one frame."""
+
+    ids: Array
+    places: Alignment
 
 
-@dataclass(eq=False)
-class Track:
-    id: int
-    place: Alignment
-    seen: float
-    seat: Alignment  # where it has stayed since `seated`
-    seated: float
-    state: TrackState = TrackState.LOST
-    velocity: Array = field(default_factory=lambda: np.zeros(2))  # pixels a second
-
-    @property
-    def followed(self) -> bool:
-        return self.state is TrackState.FOLLOWED
-
-    def is_remembered(self, seconds: float) -> bool:
-        shortest, longest = _MEMORY
-        return self.followed or seconds - self.seen <= max(shortest, min(self.seen - self.seated, longest))
-
-    def expected_shift(self, seconds: float) -> Array:
-        return self.velocity * (min(seconds - self.seen, _MAX_COAST) if self.followed else 0)
-
-    def move(self, place: Alignment, seconds: float, state: TrackState) -> None:
-        if self.followed and seconds > self.seen:
-            latest = (place.centre - self.place.centre) / (seconds - self.seen)
-            self.velocity = (self.velocity + latest) / 2
-        else:
-            self.velocity = np.zeros(2)
-        self.place, self.seen, self.state = place, seconds, state
-        if place.centre_distance(self.seat) > place.scale:
-            self.seat, self.seated = place, seconds
-
-
-def _places(tracks: Sequence[Track]) -> Alignment:
-    return Alignment.stack([track.place for track in tracks])
+@dataclass(frozen=True)
+class _StartedRun:
+    frames: Sequence[Frame]
+    ids: list[Array]  # per frame: the tracks whose faces are being read in it
+    readings: Callable[[], Faces] | None  # of all of those, in order
+    searches: list[Search | None]
 
 
 class Tracker:
     def __init__(self, model: ChipModel, search: Callable[[Array], Search]) -> None:
         self._model, self._search = model, search
-        self._tracks: list[Track] = []
-        self._ids = count()
-        self._past: deque[tuple[float, dict[Track, Alignment]]] = deque(maxlen=RUN_FRAMES)
+        self._tracks = Tracks.new(0, Alignment.stack([]), 0.0)
+        self._next_id = 0
+        self._times: deque[float] = deque(maxlen=3 * RUN_FRAMES)  # of the frames that were started
+        self._past: deque[_Moment] = deque(maxlen=3 * RUN_FRAMES)  # of those that were finished
         self._period: int | None = None
 
-    def update(self, frames: Sequence[Frame]) -> list[FoundFaces | None]:
-        """Per frame, the faces in view.
+    def track(
+        self, runs: Iterable[Sequence[Frame]]
+    ) -> Generator[tuple[Frame, FoundFaces | None], None, None]:
+        """Each frame of `frame_runs`, with the faces in view.
 
-        The frames are one run of `frame_runs`. The faces are read in all of them at once, where they
-        just were, and again only where that proves wrong.
+        The model reads the next run, where its faces lately were, while the tracks go through this one.
         """
+        started, problem = None, None
+        try:
+            for frames in runs:
+                before, started = started, self._start(frames, len(started.frames) if started else 0)
+                if before:
+                    yield from self._finish(before)
+        except MediaError as error:
+            problem = error
+        if started:
+            yield from self._finish(started)
+        if problem:
+            raise problem
+
+    def _start(self, frames: Sequence[Frame], unfinished: int) -> _StartedRun:
         searches = [self._search_if_due(frame) for frame in frames]
-        return list(map(self._step, frames, self._read_ahead(frames), searches))
+        ids, images, places = [], [], []
+        for position, frame in enumerate(frames):
+            self._times.append(frame.seconds)
+            then = self._two_runs_ago(unfinished + position + 1)
+            ids.append(then.ids if then else np.zeros(0, int))
+            images += [frame.image] * len(ids[-1])
+            places += [then.places] if then else []
+        readings = self._model.start(images, Alignment.concatenate(places), NEAR) if images else None
+        return _StartedRun(frames, ids, readings, searches)
 
     def _search_if_due(self, frame: Frame) -> Search | None:
         before, self._period = self._period, int(frame.seconds // _DETECT_EVERY)
         return self._search(frame.image) if self._period != before else None
 
-    def _read_ahead(self, frames: Sequence[Frame]) -> Sequence[Faces | None]:
-        watched = self._watched(frames[0].seconds)
-        if not watched:
-            return [None] * len(frames)
-        places = []
-        for position, frame in enumerate(frames):
-            then = self._a_run_ago(position, frame.seconds)
-            places += [then.get(track, track.place) for track in watched]
-        ahead = self._model([frame.image for frame in frames for _ in watched], Alignment.stack(places))
-        return [ahead[start : start + len(watched)] for start in range(0, len(places), len(watched))]
+    def _two_runs_ago(self, unfinished: int) -> _Moment | None:
+        """From the latest frame. Newer knowledge would make values depend on where the runs begin."""
+        times, back = list(reversed(self._times)), 0
+        for _ in range(2):
+            earlier = range(back + 1, min(back + RUN_FRAMES, len(times)))
+            back = next((i for i in earlier if times[back] - times[i] >= RUN_SECONDS), back + RUN_FRAMES)
+        finished = back - unfinished
+        return self._past[-1 - finished] if 0 <= finished < len(self._past) else None
 
-    def _a_run_ago(self, position: int, seconds: float) -> dict[Track, Alignment]:
-        """Where the faces were. Newer knowledge would make values depend on where the runs begin."""
-        for back, (then, places) in enumerate(reversed(self._past), position + 1):
-            if back == RUN_FRAMES or seconds - then >= RUN_SECONDS:
-                return places
-        return {}
+    def _finish(self, run: _StartedRun) -> Generator[tuple[Frame, FoundFaces | None], None, None]:
+        readings = run.readings() if run.readings else None
+        spans = pairwise(accumulate(map(len, run.ids), initial=0))
+        for frame, ids, (first, end), search in zip(run.frames, run.ids, spans, run.searches, strict=True):
+            yield frame, self._step(frame, ids, None if readings is None else readings[first:end], search)
 
-    def _watched(self, seconds: float) -> list[Track]:
-        return [t for t in self._tracks if t.followed or seconds - t.seen <= _RETRY_FOR]
-
-    def _step(self, frame: Frame, ready: Faces | None, search: Search | None) -> FoundFaces | None:
-        self._tracks = [t for t in self._tracks if t.is_remembered(frame.seconds)]
-        followed = [t for t in self._tracks if t.followed]
-        read = self._watched(frame.seconds)
-        readings = [self._follow(read, frame, ready)] if read else []
-        search_now = search is not None or not all(t.followed for t in followed)
-        if search_now and (detected := self._detect(search or self._search(frame.image), frame.seconds)):
-            read += detected
-            readings.append(self._follow(detected, frame, None))
-        self._past.append((frame.seconds, {t: t.place for t in self._tracks}))
-        latest_row = {track: row for row, track in enumerate(read)}
-        shown = [t for t in self._tracks if t in latest_row and t.state is not TrackState.LOST]
-        if not shown:
+    def _step(
+        self, frame: Frame, ids: Array, ahead: Faces | None, search: Search | None
+    ) -> FoundFaces | None:
+        """`ahead` holds readings of this frame for the tracks with these ids."""
+        if not self._tracks.followed.all():
+            self._tracks = self._tracks[self._tracks.remembered(frame.seconds)]
+        followed_before = self._tracks.followed
+        rows = np.flatnonzero(self._tracks.watched(frame.seconds))
+        faces = self._follow(rows, frame, ids, ahead) if len(rows) else None
+        if search is None and (followed_before & ~self._tracks.followed).any():
+            search = self._search(frame.image)
+        if search and (found := search(self._tracks.places[self._tracks.followed])):
+            rows = np.concatenate([self._admit(found, frame.seconds), rows])
+            faces = found.faces if faces is None else Faces.concatenate([found.faces, faces])
+            rows, latest = np.unique(rows, return_index=True)
+            faces = faces[latest]
+        elif search:
+            self._tracks.states[~self._tracks.followed] = TrackState.LOST
+        tracks = self._tracks
+        watched = tracks.watched(frame.seconds)
+        self._past.append(_Moment(tracks.ids[watched], tracks.places[watched]))
+        shown = tracks.states[rows] != TrackState.LOST
+        if faces is None or not shown.any():
             return None
-        faces = readings[0] if len(readings) == 1 else Faces.concatenate(readings)
-        return FoundFaces(
-            ids=np.array([t.id for t in shown]),
-            faces=faces[np.array([latest_row[t] for t in shown])],
-            fitted=np.array([t.followed for t in shown]),
-            places=_places(shown),
-        )
+        found = FoundFaces(tracks.ids[rows], faces, tracks.followed[rows], tracks.places[rows])
+        return found if shown.all() else found[shown]
 
-    def _follow(self, tracks: list[Track], frame: Frame, ready: Faces | None) -> Faces:
-        """Reads each track's face where it is expected, and moves the tracks whose landmarks fit."""
-        expected = _places(tracks).shifted(np.array([t.expected_shift(frame.seconds) for t in tracks]))
-        faces = self._model.settle([frame.image] * len(tracks), expected, NEAR, ready)
-        places = faces.alignment
-        jump = places.distance(expected)
-        just_detected = np.array([t.state is TrackState.DETECTED and t.seen == frame.seconds for t in tracks])
-        fits = faces.fitted & ((jump < _MAX_JUMP) | just_detected)
-        if others := [t for t in self._tracks if t.followed and t not in tracks]:
-            fits &= ~same_face(places[:, None], _places(others)).any(1)
+    def _follow(self, rows: Array, frame: Frame, ids: Array, ahead: Faces | None) -> Faces:
+        """Reads these tracks' faces, and moves the tracks whose landmarks fit."""
+        tracks = self._tracks
+        expected, followed = tracks.expected(frame.seconds)[rows], tracks.followed[rows]
+        faces, jump = self._read(frame, expected, tracks.ids[rows], ids, ahead)
         # When two tracks land on one face, as behind a passer-by, the one that expected it keeps it.
-        order = np.lexsort((jump, np.array([not t.followed for t in tracks])))
-        kept = distinct(places, order[fits[order]])
-        for row, track in enumerate(tracks):
-            if row in kept:
-                track.move(places[row], frame.seconds, TrackState.FOLLOWED)
-            elif track.followed or same_face(track.place, places[kept]).any():
-                track.state = TrackState.LOST
+        order = np.lexsort((jump, ~followed))
+        fits = faces.fitted & (jump < _MAX_JUMP)
+        kept = distinct(faces.alignment, order[fits[order]])
+        places = faces.alignment[kept]
+        if len(kept) < len(rows):
+            lost = followed | same_face(tracks.places[rows, None], places).any(1)
+            lost[kept] = False
+            tracks.states[rows[lost]] = TrackState.LOST
+        tracks.move(rows[kept], places, frame.seconds, TrackState.FOLLOWED)
         return faces
 
-    def _detect(self, search: Search, seconds: float) -> list[Track]:
-        """Gives each face that no track follows to the nearest other track, or to a new one."""
-        known = _places([t for t in self._tracks if t.followed])
-        places = search(known)
-        places = places[~same_face(places[:, None], known).any(1)]
-        free = [t for t in self._tracks if not t.followed]
-        distances = places[:, None].distance(_places(free))
-        owners: dict[int, Track] = {}
-        for row, column in sorted(
+    def _read(
+        self, frame: Frame, expected: Alignment, wanted: Array, ids: Array, ahead: Faces | None
+    ) -> tuple[Faces, Array]:
+        """The faces of the `wanted` tracks, and their distances from where they were expected."""
+        if ahead is None or not len(ids):
+            faces = self._model.settle([frame.image] * len(wanted), expected, NEAR)
+            return faces, faces.alignment.distance(expected)
+        nearest = np.searchsorted(ids, wanted).clip(max=len(ids) - 1)
+        faces = ahead if np.array_equal(ids, wanted) else ahead[nearest]
+        jump = faces.alignment.distance(expected)
+        usable = (ids[nearest] == wanted) & faces.fitted & (jump < _AS_EXPECTED)
+        if not usable.all():
+            again = np.flatnonzero(~usable & (faces.read_at.distance(expected) > NEAR))
+            if len(again):
+                faces[again] = self._model.settle([frame.image] * len(again), expected[again], NEAR)
+                jump = faces.alignment.distance(expected)
+        return faces, jump
+
+    def _admit(self, found: FoundFaces, seconds: float) -> Array:
+        """Gives each new face to the nearest track that follows none, or to a new one. Returns their rows."""
+        free = np.flatnonzero(~self._tracks.followed)
+        distances = found.places[:, None].distance(self._tracks.places[free])
+        rows = np.full(len(found), -1)
+        for face, track in sorted(
             np.argwhere(distances < _MAX_RETURN).tolist(), key=lambda at: distances[*at]
         ):
-            if row not in owners and free[column] not in owners.values():
-                owners[row] = free[column]
-        for row in np.argsort(places.centre[:, 0], kind="stable").tolist():
-            if row not in owners:
-                owners[row] = Track(next(self._ids), places[row], seconds, places[row], seconds)
-                self._tracks.append(owners[row])
-        for track in free:
-            track.state = TrackState.LOST
-        for row, track in owners.items():
-            track.move(places[row], seconds, TrackState.DETECTED)
-        return list(owners.values())
+            if rows[face] < 0 and free[track] not in rows:
+                rows[face] = free[track]
+        new = Tracks.new(self._next_id, found.places[rows < 0], seconds)
+        rows[rows < 0] = len(self._tracks) + np.arange(len(new))
+        self._tracks, self._next_id = Tracks.concatenate([self._tracks, new]), self._next_id + len(new)
+        self._tracks.states[free] = TrackState.LOST
+        states = np.where(found.fitted, TrackState.FOLLOWED, TrackState.DETECTED)
+        self._tracks.move(rows, found.places, seconds, states)
+        return rows

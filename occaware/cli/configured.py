@@ -71,7 +71,9 @@ def _as_single_job(launcher: list[str]) -> Iterator[None]:
 
 
 def _train(config: DictConfig, launcher: list[str]) -> None:
+    from occaware.models.export import export_for_prediction
     from occaware.training import jobs
+    from occaware.training.run_folder import is_first_process
     from occaware.training.train import train_network
 
     require_choice("task", config.task, TASKS)
@@ -80,11 +82,19 @@ def _train(config: DictConfig, launcher: list[str]) -> None:
 
         train_motion(typed(MotionJob, config))
         return
+    if config.task == "detector":
+        from occaware.training.train_detector import DetectorJob, train_detector
+
+        with _as_single_job(launcher):
+            train_detector(typed(DetectorJob, config))
+        return
     kind: type[jobs.AUJob | jobs.SinglePassJob | jobs.FacePartJob] = jobs.FacePartJob
     if config.task == "action_units":
         kind = jobs.SinglePassJob if config.model.get("network") == "single_pass" else jobs.AUJob
     with _as_single_job(launcher):
-        train_network(typed(kind, config))
+        folder = train_network(typed(kind, config))
+    if config.task == "action_units" and config.trainer.export and is_first_process():
+        export_for_prediction(folder / "best.ckpt")
 
 
 def _evaluate(config: DictConfig, launcher: list[str]) -> None:
@@ -93,6 +103,8 @@ def _evaluate(config: DictConfig, launcher: list[str]) -> None:
     from occaware.training.jobs import EvaluationJob
 
     checkpoint = load_checkpoint(config.ckpt)
+    if checkpoint.spec.task == "detector":
+        raise OccawareError(f"{config.ckpt}: holds a detector, which is tested at the end of its training")
     trained = checkpoint.job or {}
     given = {override.partition("=")[0].lstrip("+") for override in HydraConfig.get().overrides.task}
     if not trained and "data" not in given:

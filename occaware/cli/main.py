@@ -36,7 +36,7 @@ def _parser() -> argparse.ArgumentParser:
             "--detector",
             choices=("yunet", "cascade", "none"),
             default="yunet",
-            help="cascade: frontal, uncovered faces; none: the image is one face; neither downloads anything",
+            help="cascade: frontal, uncovered faces; none: the image is one face",
         )
 
     predict = command("predict", "analyse photos, folders and video", "a .csv or .parquet file")
@@ -58,6 +58,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     predict.add_argument("--states", type=_path, help="a classroom state matrix of your own")
     predict.add_argument("--workers", type=int, help="threads (default: one per core)")
+    predict.add_argument("--device", choices=("cpu", "cuda"), default="cpu", help="where the models run")
     predict.add_argument("--shard", metavar="K/N", help="take only the K-th of N shares of the files, from 0")
 
     report = command("report", "make one HTML page from predictions", "an .html file")

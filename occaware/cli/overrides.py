@@ -8,8 +8,8 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from occaware.media.storage import WEIGHTS, digest
 
 _PATH_KEY = re.compile(
-    r"\+*(run_dir|sweep_dir|output|ckpt|init_from|data\.(path|soft_labels)|model\.face_parts"
-    r"|reenact\.face_model|occlusion\.(cutouts|held_out)\.\w+)"
+    r"\+*(run_dir|sweep_dir|output|ckpt|init_from|data\.(path|soft_labels)|model\.(face_parts|original)"
+    r"|scenes\.(empty|peopled)|reenact\.face_model|occlusion\.(cutouts|held_out)\.\w+)"
 )
 _MODEL_KEYS = ("ckpt", "init_from", "model.face_parts")
 SWEEP_FLAGS = ("-m", "--multirun")

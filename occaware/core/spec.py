@@ -14,7 +14,7 @@ from occaware.core.facs import au_name
 
 FORMAT_VERSION = 2
 HEADER_KEY = "occaware"
-TASKS = ("action_units", "face_parts", "motion")
+TASKS = ("action_units", "face_parts", "detector", "motion")
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class ModelSpec:
             raise OccawareError("the normalisation needs three means, and three deviations above 0")
         for name in self.outputs:
             require_choice("an output", name, OUTPUTS)
-        needed = {"action_units": (*LANDMARK_OUTPUTS, "logits"), "face_parts": LANDMARK_OUTPUTS, "motion": ()}
-        if lacking := [name for name in needed[self.task] if name not in self.outputs]:
+        needed = {"action_units": (*LANDMARK_OUTPUTS, "logits"), "face_parts": LANDMARK_OUTPUTS}
+        if lacking := [name for name in needed.get(self.task, ()) if name not in self.outputs]:
             raise OccawareError(f"a model for {self.task} needs the output {lacking[0]}")
         if self.task == "action_units":
             self._check_aus()

@@ -96,7 +96,7 @@ class Aligner:
 
     def _locate(self, image: Array, box: Array) -> Array:
         boxed = np.isfinite(box).all()
-        with self._lock:  # made on first need: rows with boxes must not trigger a download
+        with self._lock:  # made on first need: rows with landmarks need no model
             name = "none" if boxed else self._detector
             if name not in self._locators:
                 self._locators[name] = Locator(name)

@@ -12,7 +12,8 @@ from occaware.core.errors import OccawareError
 from occaware.core.facs import au_name
 from occaware.core.landmarks import BOX, COLUMNS, COUNT
 from occaware.core.targets import HEAD_COLUMNS, MAX_INTENSITY, is_intensity
-from occaware.media.tables import from_text, read_table
+from occaware.media.formulas import from_text
+from occaware.media.tables import read_table
 
 VISIBLE = [f"visible_{i}" for i in range(COUNT)]
 _LANDMARKS_68 = [name for name in COLUMNS if int(name[2:]) < 68]

@@ -1,25 +1,31 @@
 """Cutting a face's chip out of its picture."""
 
+import math
+
 import numpy as np
 
 from occaware.core.alignment import CHIP_SIZE, Alignment
 from occaware.core.arrays import Array
 from occaware.media.opencv import cv2
 
+_LEAST_STEP = 0.75  # pixels of the halved image between two of the chip
+
 
 def cut_chip(image: Array, alignment: Alignment, size: int = CHIP_SIZE) -> Array:
     """(size, size, channels). The image's edge is repeated where the chip reaches past it."""
     centre, axis = alignment.coefficients.tolist()
     step = 2 * axis / size
-    shrink = round(abs(step))
+    halvings = max(0, math.frexp(abs(step) / _LEAST_STEP)[1] - 1)
+    shrink = 2**halvings
     if shrink > 1:  # sampling alone would alias
         reach = 1.5 * abs(axis)
         left, top = (max(0, int(c - reach) // shrink * shrink) for c in (centre.real, centre.imag))
         window = image[top : top + int(2 * reach) + shrink, left : left + int(2 * reach) + shrink]
         height, width = window.shape[0] // shrink, window.shape[1] // shrink
         if height and width:
-            window = window[: height * shrink, : width * shrink]
-            image = cv2.resize(window, (width, height), interpolation=cv2.INTER_AREA)
+            image = window[: height * shrink, : width * shrink]
+            for _ in range(halvings):  # several times as fast as any other factor
+                image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
             centre = (centre - complex(left, top) - (shrink - 1) / 2 * (1 + 1j)) / shrink
             step /= shrink
     corner = centre - step * (size - 1) / 2 * (1 + 1j)

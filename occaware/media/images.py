@@ -10,10 +10,12 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from occaware.core.arrays import Array
 from occaware.core.errors import MediaError, first_line
+from occaware.media.opencv import cv2
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".avif"}
 IMAGE_SUFFIXES |= {".heic", ".heif"}  # unreadable, but a folder's phone photos must not vanish unsaid
 MAX_PIXELS = 100_000_000
+_END_OF_JPEG = b"\xff\xd9"
 
 
 def check_size(name: object, width: int, height: int) -> None:
@@ -26,6 +28,8 @@ def read_image(path: Path, mode: str = "RGB") -> Array:
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path) as file:
             check_size(path, *file.size)
+            if mode == "RGB" and (pixels := _plain_jpeg(path, file)) is not None:
+                return pixels
             ImageOps.exif_transpose(file, in_place=True)
             image: Image.Image = file
             if image.mode.startswith("I"):  # Pillow would clip 16-bit grey, not scale it
@@ -39,6 +43,16 @@ def read_image(path: Path, mode: str = "RGB") -> Array:
         raise MediaError(f"{path}: is not an image in a format that can be read") from None
     except (OSError, ValueError, SyntaxError) as error:
         raise MediaError(f"{path}: cannot be read ({first_line(error)})") from None
+
+
+def _plain_jpeg(path: Path, file: Image.Image) -> Array | None:
+    """OpenCV gives Pillow's pixels in two thirds of the time, but would fill a truncated file with grey."""
+    if file.format != "JPEG" or file.mode != "RGB" or file.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+        return None
+    data = path.read_bytes()
+    if not data.endswith(_END_OF_JPEG):
+        return None
+    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR_RGB)
 
 
 def image_size(path: Path) -> tuple[int, int]:
@@ -60,6 +74,15 @@ def image_description(path: Path) -> str | None:
     with suppress(OSError, Image.DecompressionBombError), Image.open(path) as file:
         return file.getexif().get(ExifTags.Base.ImageDescription)
     return None
+
+
+def shrunk(image: Array, scale: float) -> Array:
+    """Each side times `scale`, which is at most 1."""
+    # Halving is INTER_AREA's fast path, and the rest is then too small a step to alias.
+    size = (max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale)))
+    while image.shape[1] >= 2 * size[0] and image.shape[0] >= 2 * size[1]:
+        image = cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+    return cv2.resize(image, size)
 
 
 def natural_order(path: Path) -> list[tuple[int, str]]:

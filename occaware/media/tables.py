@@ -15,13 +15,13 @@ import pandas as pd
 
 from occaware.core.errors import OccawareError, first_line
 from occaware.core.facs import au_name
+from occaware.media.formulas import as_text
 from occaware.media.storage import atomic_path
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 30
 _CHUNK_ROWS = 5_000
 _UNKNOWN = ["", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "NULL", "null", "None"]
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
 def column_name(text: object) -> str:
@@ -138,16 +138,6 @@ def _to_numbers(column: pd.Series, path: Path) -> pd.Series:
         line = wrong.idxmax()
         raise OccawareError(f"{path}, line {line}: {column.name} is '{column[line]}', not a number")
     return values
-
-
-def as_text(cell: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
-    return "'" + cell if _FORMULA.match(cell) else cell
-
-
-def from_text(cell: str) -> str:
-    """Undoes `as_text`."""
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:

@@ -100,8 +100,9 @@ def read_video(
 
 
 def _upright(converter: "av.video.reformatter.VideoReformatter", frame: "av.VideoFrame") -> Array:
-    rgb = converter.reformat(frame, format="rgb24").to_ndarray()
-    return np.ascontiguousarray(np.rot90(rgb, round(frame.rotation / 90)))
+    rgb = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+    turns = round(frame.rotation / 90)
+    return np.ascontiguousarray(np.rot90(rgb, turns) if turns else rgb)
 
 
 def _promised_end(container: "av.container.InputContainer", stream: "av.VideoStream") -> float:
@@ -122,13 +123,13 @@ class VideoWriter:
 
     _TICK = Fraction(1, 90_000)
 
-    def __init__(self, path: Path, title: str = "") -> None:
+    def __init__(self, path: Path, title: str = "", preset: str = "veryfast") -> None:
         import av
 
         path.parent.mkdir(parents=True, exist_ok=True)
         self._container = av.open(str(path.absolute()), "w")
         self._container.metadata["title"] = title
-        self._stream = self._container.add_stream("libx264", rate=30, options={"preset": "veryfast"})
+        self._stream = self._container.add_stream("libx264", rate=30, options={"preset": preset})
         self._stream.codec_context.time_base = self._TICK
         self._last_tick = -1
 

@@ -10,13 +10,17 @@ import numpy as np
 import onnx
 import torch
 from torch import Tensor, nn
+from torch.export import Dim
 
+from occaware.analysis.exports import export_path
+from occaware.analysis.yunet import STRIDES
 from occaware.core.errors import OccawareError, require_choice
 from occaware.core.spec import HEADER_KEY
 from occaware.media.storage import atomic_path, checkpoint_path, refuse_overwriting
 from occaware.models.checkpoint import load_checkpoint, save_checkpoint
 from occaware.models.loading import load_network
 from occaware.models.network import Network
+from occaware.models.yunet import YuNet
 
 
 class ChipNetwork(nn.Module):
@@ -29,6 +33,17 @@ class ChipNetwork(nn.Module):
     def forward(self, chips: Tensor) -> tuple[Tensor, ...]:
         outputs = self.network(chips.permute(0, 3, 1, 2).float() / 255).named()
         return tuple(outputs[name] for name in self.network.spec.outputs)
+
+
+class PictureNetwork(nn.Module):
+    """From (1, height, width, 3) uint8 RGB to the detector's rows."""
+
+    def __init__(self, network: YuNet) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.network(images.permute(0, 3, 1, 2).float() / 255).rows()
 
 
 def export(name: str, output: Path, half: bool) -> None:
@@ -48,18 +63,36 @@ def export(name: str, output: Path, half: bool) -> None:
     print(f"Wrote {output}")
 
 
+def export_for_prediction(checkpoint: Path) -> None:
+    """Into the cache, where `predict` looks before it exports a checkpoint itself."""
+    if not (path := export_path(checkpoint)).exists():
+        print("Exporting the model for `occaware predict`.", flush=True)
+        export_onnx(load_network(load_checkpoint(checkpoint)), path)
+
+
 def export_onnx(network: Network, path: Path, half: bool = False) -> None:
     """`half` stores the weights as float16; they are still computed in float32."""
     spec = network.spec
-    example = torch.zeros(3, spec.chip.size, spec.chip.size, 3, dtype=torch.uint8)
+    module: nn.Module
+    if isinstance(network, YuNet):
+        step = STRIDES[-1]
+        module, shape, names = PictureNetwork(network), (1, 3 * step, 4 * step, 3), ["images", "finds"]
+        free = {1: step * Dim("rows"), 2: step * Dim("columns")}
+    else:
+        module, shape, names = (
+            ChipNetwork(network),
+            (3, spec.chip.size, spec.chip.size, 3),
+            ["chips", *spec.outputs],
+        )
+        free = {0: Dim("faces")}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program = torch.onnx.export(
-            ChipNetwork(network).eval(),
-            (example,),
-            input_names=["chips"],
-            output_names=list(spec.outputs),
-            dynamic_shapes=({0: torch.export.Dim("faces")},),
+            module.eval(),
+            (torch.zeros(shape, dtype=torch.uint8),),
+            input_names=names[:1],
+            output_names=names[1:],
+            dynamic_shapes=(free,),
             opset_version=18,
             verbose=False,
         )

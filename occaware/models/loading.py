@@ -10,6 +10,7 @@ from occaware.models.gated_parts import GatedPartsNetwork, LandmarkSource
 from occaware.models.landmarks import FacePartNetwork
 from occaware.models.network import Network
 from occaware.models.single_pass import SinglePassNetwork
+from occaware.models.yunet import YuNet
 
 FACE_ALIGNMENT = "face_alignment"
 
@@ -18,6 +19,7 @@ NETWORKS: dict[str, Callable[[ModelSpec, bool], Network]] = {
     "landmarks": FacePartNetwork,
     "gated_parts": GatedPartsNetwork,
     "single_pass": SinglePassNetwork,
+    "yunet": YuNet,
 }
 
 

@@ -28,7 +28,7 @@ def classify_clips(
         )
     trained, locator = (
         TrainedMotion.load(load_checkpoint(str(job.checkpoint), "motion")),
-        Locator(job.detector),
+        Locator(job.detector, device=job.device),
     )
     paths = [clip for path in job.inputs for clip in (list_files(path, VIDEO_SUFFIXES) or [path])]
     for path in paths[shard_of(job.shard)]:

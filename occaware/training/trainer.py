@@ -28,6 +28,7 @@ class TrainerSettings:
     num_nodes: int
     precision: str
     compile: bool
+    export: bool = True
 
     def __post_init__(self) -> None:
         require_choice("trainer.accelerator", self.accelerator, ("auto", "cpu", "cuda"))

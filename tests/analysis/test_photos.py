@@ -1,9 +1,6 @@
-import hashlib
 import os
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import pandas as pd
@@ -12,7 +9,7 @@ from PIL import Image
 from sklearn.metrics import roc_auc_score
 
 from occaware import Analyzer, OccawareError
-from occaware.analysis.yunet import YUNET_FILE, YuNetNetwork
+from occaware.media.images import read_image
 from occaware.media.opencv import cv2
 from occaware.media.video import is_video
 from tests.support import KNOWN_AUS, finish, scene, write_video
@@ -130,11 +127,13 @@ def test_odd_arrays_are_refused(analyzer, array):
         analyzer.analyze(array)
 
 
-def test_prediction_imports_no_training_library():
-    code = "import sys, numpy, occaware.cli.main, occaware.analysis.predict\n"
-    code += "occaware.Analyzer(detector='none').analyze(numpy.zeros((64, 64, 3), 'uint8'))\n"
-    code += "print({'torch', 'pytorch_lightning', 'hydra', 'wandb'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+def test_prediction_imports_no_training_library_and_no_pandas(photo, tmp_path):
+    Image.fromarray(photo).save(tmp_path / "a.png")
+    code = "import sys, contextlib, occaware.cli.main\n"
+    code += "with contextlib.suppress(SystemExit): occaware.cli.main.main()\n"
+    code += "print({'torch', 'pytorch_lightning', 'hydra', 'wandb', 'pandas'} & set(sys.modules))"
+    command = [sys.executable, "-c", code, "predict", tmp_path / "a.png", "-o", tmp_path / "o.csv"]
+    assert subprocess.check_output(command, text=True).endswith("o.csv\nset()\n")
 
 
 def test_prediction_starts_no_telemetry(photo, tmp_path):
@@ -147,71 +146,13 @@ def test_prediction_starts_no_telemetry(photo, tmp_path):
     assert not list(home.iterdir())
 
 
-def test_a_missing_or_wrong_yunet_is_explained(tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_HOME", str(tmp_path))
-    code, output = finish("predict", "a.jpg", "-o", tmp_path / "o.csv")
-    assert (
-        code == 1
-        and "OCCAWARE_MODELS" in output
-        and "--detector cascade" in output
-        and output.count("\n") == 1
-    )
-    monkeypatch.setenv("OCCAWARE_MODELS", str(tmp_path))
-    (tmp_path / YUNET_FILE).write_bytes(b"other")
-    with pytest.raises(OccawareError, match="SHA-256"):
-        Analyzer()
-
-
-def test_yunet_is_downloaded_once_from_a_stand_in_hub(real_data, photo, tmp_path):
-    model, requests = (real_data.parent / "models" / YUNET_FILE).read_bytes(), []
-
-    class Hub(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            requests.append(self.path)
-            self.send_response(200)
-            for header in {
-                "X-Repo-Commit": "0" * 40,
-                "ETag": hashlib.sha256(model).hexdigest(),
-                "Content-Length": len(model),
-            }.items():
-                self.send_header(*header)
-            self.end_headers()
-
-        def do_GET(self):
-            self.do_HEAD()
-            self.wfile.write(model)
-
-    Image.fromarray(photo).save(tmp_path / "a.png")
-    with HTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        environment = {
-            k: v
-            for k, v in os.environ.items()
-            if k not in ("HF_HUB_OFFLINE", "OCCAWARE_MODELS", "HF_HUB_CACHE")
-        }
-        environment |= {
-            "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
-            "HF_HOME": str(tmp_path),
-            "NO_PROXY": "127.0.0.1",
-        }
-        counts = []
-        for _ in range(2):
-            assert finish("predict", "a.png", "-o", "o.csv", cwd=tmp_path, env=environment)[0] == 0
-            counts.append(len(requests))
-        server.shutdown()
-    assert counts[0] == counts[1] and f"/opencv/face_detection_yunet/resolve/main/{YUNET_FILE}" in requests
-
-
-def test_yunet_gives_what_opencv_does_even_with_no_cache(real_data, photo, tmp_path, monkeypatch):
-    image = scene(photo, 0, 400, width=630)
-    theirs = cv2.FaceDetectorYN.create(
-        str(real_data.parent / "models" / YUNET_FILE), "", (630, 220), 0.5, 0.3
-    )
-    expected = theirs.detect(np.ascontiguousarray(image[..., ::-1]))[1]
-    (tmp_path / "file").touch()
-    for cache in ("file/impossible", "cold then warm", "cold then warm"):
-        monkeypatch.setenv("OCCAWARE_CACHE", str(tmp_path / cache))
-        assert len(expected) == 2 and np.allclose(YuNetNetwork()(image, 0.5), expected, atol=0.01)
+def test_a_jpeg_is_read_alike_by_both_decoders_and_refused_when_cut_short(photo, tmp_path):
+    Image.fromarray(photo).save(path := tmp_path / "a.jpg")
+    with Image.open(path) as file:
+        assert np.abs(read_image(path).astype(int) - np.asarray(file)).max() <= 1
+    path.write_bytes(path.read_bytes()[:3000])
+    with pytest.raises(OccawareError, match="truncated"):
+        read_image(path)
 
 
 def test_close_ups_and_24_megapixels_give_the_plain_result(real_data):

@@ -1,12 +1,17 @@
 import signal
 import time
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from occaware import Analyzer
+from occaware.analysis.detection import Detections
+from occaware.analysis.found import FoundFaces
+from occaware.analysis.inputs import frame_runs
+from occaware.analysis.locator import same_face
 from occaware.analysis.tracking import Tracker
 from occaware.core.alignment import STANDARD_CHIP, Alignment
 from occaware.core.faces import ChipOutputs, Faces
@@ -16,7 +21,8 @@ from tests.support import KNOWN_AUS, mean_face_outputs, scene, start, write_vide
 
 
 def ids_in(tracker, image, seconds):
-    return tracker.update([Frame(0, seconds, image)])[0].ids.tolist()
+    ((_, found),) = tracker.track([[Frame(0, seconds, image)]])
+    return found.ids.tolist()
 
 
 @pytest.mark.parametrize(
@@ -81,13 +87,31 @@ def test_real_clips_agree_with_their_ends_after_a_second(real_data, tmp_path):
         assert np.allclose(end[30:], whole[43:], atol=0.05)
 
 
-def test_a_repeated_detection_adds_no_row(analyzer, photo):
-    (found,) = analyzer._locator.find_in_each([photo])
-    tracker = Tracker(
-        analyzer._model,
-        lambda image: lambda known: Alignment.concatenate([found, found.shifted(np.array([6, 3]))]),
+def test_a_repeated_detection_adds_no_row(photo, tmp_path):
+    analyzer = Analyzer()
+    found = analyzer._locator._detector(photo)
+    twice = Detections.concatenate(
+        [found, Detections(found.alignments.shifted(np.array([6, 3])), found.scores)]
     )
-    assert [ids_in(tracker, photo, seconds) for seconds in (0, 0.5, 1)] == [[0]] * 3
+    analyzer._locator._detector = type("Twice", (), {"single_face": False, "__call__": lambda *_: twice})()
+    assert (
+        analyzer.analyze(write_video(tmp_path / "v.mp4", [photo] * 3, rate=2))["face_id"].tolist() == [0] * 3
+    )
+
+
+@pytest.mark.parametrize("rate", [30, 10, 4])
+def test_a_video_does_not_depend_on_the_workers_or_on_where_runs_begin(photo, tmp_path, rate):
+    frames = [Frame(i, i / rate, scene(photo, int(40 + 30 * np.sin(i / 5)), 400)) for i in range(22)]
+    path = write_video(tmp_path / "v.mp4", [frame.image for frame in frames], rate=rate)
+    one, three = (Analyzer(workers=workers) for workers in (1, 3))
+    pd.testing.assert_frame_equal(one.analyze(path), three.analyze(path), check_exact=True)
+    runs = list(frame_runs(path, None))
+    singly = [[frame] for run in runs for frame in run]
+    logits = [
+        [found.faces.logits for _, found in Tracker(one._model, one._locator.search).track(some)]
+        for some in (runs, singly)
+    ]
+    assert np.allclose(*logits, atol=0.05)  # rounding differs with the batch, and tracking feeds it back
 
 
 def test_reading_ahead_keeps_up_with_a_face_that_jerks(analyzer, photo):
@@ -96,7 +120,7 @@ def test_reading_ahead_keeps_up_with_a_face_that_jerks(analyzer, photo):
     noses = {}
     for run in (1, 4):
         tracker = Tracker(analyzer._model, analyzer._locator.search)
-        read = [faces for i in range(0, len(frames), run) for faces in tracker.update(frames[i : i + run])]
+        read = [found for _, found in tracker.track(frames[i : i + run] for i in range(0, len(frames), run))]
         assert [found.ids.tolist() for found in read] == [[0]] * len(frames)
         noses[run] = np.array([found.faces.landmarks[0, 30, 0] for found in read]) - lefts
     assert np.ptp(noses[4]) < 2 and np.allclose(noses[1], noses[4], atol=1.5)
@@ -122,11 +146,20 @@ def test_work_per_frame_does_not_grow_with_the_video():
             )
             return Faces.from_chips(outputs, places, STANDARD_CHIP)
 
-        def settle(self, here, places, tolerance, ready):
+        def settle(self, here, places, tolerance):
             self.sizes.append(len(places))
             return self(here, places)
 
-    tracker = Tracker(Model(), lambda here: lambda known: Alignment.at(np.array([[here, 0]]), 50))
+        def start(self, here, places, tolerance):
+            return lambda: self.settle(here, places, tolerance)
+
+    def newcomer(here, known):
+        place = Alignment.at(np.array([[here, 0]]), 50)
+        if not same_face(place, known).any():
+            return FoundFaces(np.zeros(1, int), Model()([here], place), np.ones(1, bool), place)
+        return None
+
+    tracker = Tracker(Model(), lambda here: partial(newcomer, here))
     ids = [ids_in(tracker, np.array(1000.0 * (frame // 10)), frame / 10) for frame in range(2000)]
     assert ids[-1] == [199] and max(Model.sizes) <= 5 and len(tracker._tracks) <= 5
 

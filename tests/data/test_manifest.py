@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from occaware.core.errors import OccawareError
 from occaware.data.manifest import Manifest, read_manifest
 from occaware.data.splits import assign_splits
-from occaware.media.tables import as_text, from_text
+from occaware.media.formulas import as_text, from_text
 
 CLEAN = "image,subject,split,AU01,AU12\nimg/a.jpg,007,train,1,\nimg/b é.jpg,NA,val,0,1\nimg/c.jpg,3,test,,0\n"
 VARIANTS = {

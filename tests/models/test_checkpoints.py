@@ -6,12 +6,13 @@ import torch
 
 from occaware import Analyzer, OccawareError
 from occaware.analysis.chip_model import ChipModel
-from occaware.analysis.exports import exported_model
+from occaware.analysis.exports import export_path
 from occaware.data.augmentation import to_images
 from occaware.media.opencv import cv2
 from occaware.media.storage import WEIGHTS
 from occaware.models.checkpoint import load_checkpoint
 from occaware.models.loading import load_network
+from tests.support import TINY
 
 
 class Payload:
@@ -59,8 +60,10 @@ def test_shipped_models_agree_with_their_exports(faces, name, megabytes):
     )
 
 
-def test_a_trained_checkpoint_is_exported_and_predicts(trained, faces, photo):
-    exported = exported_model(trained / "best.ckpt")
+def test_a_trained_checkpoint_is_exported_and_predicts(cli, trained, faces, photo):
+    exported = export_path(trained / "best.ckpt")
+    again = [setting for setting in TINY if setting != "trainer.export=false"]
+    assert cli("train", *again, "group_by=[subject]", f"run_dir={trained}") == 0 and exported.exists()
     for count in (1, 5):
         agree(trained / "best.ckpt", exported, faces.read(np.arange(count))["chip"].copy(), 1e-3)
     assert (

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from occaware.analysis.states import STATES, StateScorer, read_matrix
+from occaware.analysis.states import STATES, StateScorer, read_matrix, read_weights
 from occaware.core.facs import DEFAULT_AUS
 from occaware.reports.lecture import lecture_page
 
@@ -13,7 +13,7 @@ def row(analyzer, photo):
 
 
 def test_a_blank_face_is_neutral_and_a_state_needs_its_aus():
-    scorer, told = StateScorer(read_matrix(), list(DEFAULT_AUS)), np.ones((2, 12), bool)
+    scorer, told = StateScorer(read_weights(), list(DEFAULT_AUS)), np.ones((2, 12), bool)
     told[1, DEFAULT_AUS.index("AU12")] = False
     blank, masked = (dict(zip(STATES, scores, strict=True)) for scores in scorer(np.zeros((2, 12)), told))
     assert blank == {**dict.fromkeys(STATES, 0), "neutral": 1}

@@ -5,7 +5,6 @@ import torch
 from PIL import Image
 
 from occaware import Analyzer
-from occaware.analysis.chip_model import NEAR
 from occaware.core.alignment import CHIP_FACE, ChipGeometry
 from occaware.core.landmarks import COLUMNS
 from occaware.data.synthetic.anatomy import express, random_person, turn
@@ -37,7 +36,7 @@ def test_evaluate_and_predict_agree_on_the_same_face(cli, trained, photo, tmp_pa
         Image.fromarray(picture).save(tmp_path / f"{name}.png")
         # Landmarks that make `evaluate` cut the very chip that `predict` reads.
         (located,) = analyzer._locator.find_in_each([picture])
-        points = analyzer._model.settle([picture], located, NEAR).read_at[0].to_image(CHIP_FACE)
+        points = located.faces.read_at[0].to_image(CHIP_FACE)
         rows.append(
             {
                 "image": f"{name}.png",

@@ -24,6 +24,7 @@ _SEEN = ("sunglasses", "hand", "mask")
 _HEADLINE = {
     "action_units": {"f1": "f1.mean", "pr_auc": "pr_auc.mean"},
     "face_parts": {"landmark_error": "landmark_error"},
+    "detector": {"found": "found"},
     "motion": {"accuracy": "accuracy.adapted"},
 }
 
