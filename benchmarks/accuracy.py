@@ -32,7 +32,7 @@ def landmark_error(found, truth):
     return (error / np.linalg.norm(truth[:, 45] - truth[:, 36], axis=-1)[found["x_0"].notna()]).mean()
 
 
-def run(material, scratch, peer):
+def run(material, scratch, options):
     data = material / "data"
     occluded_faces(data, scratch)
     london(data)

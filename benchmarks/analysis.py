@@ -1,56 +1,66 @@
-"""Prediction beside MediaPipe Face Landmarker, through Python and as whole processes."""
+"""Prediction beside MediaPipe Face Landmarker. Our side writes its table as CSV; the peer writes nothing."""
 
 import shutil
 import subprocess
-import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
 
-from benchmarks.measuring import OCCAWARE, process, seconds, tiled_video
+from benchmarks.measuring import OCCAWARE, process, tiled_video
 from occaware import Analyzer
+from occaware.analysis.inputs import list_sources
+from occaware.analysis.table_files import TableWriter
 
 ROUNDS = 5  # taken in turns, since a shared machine's speed drifts
+LECTURE_FRAMES = 120
 
 
-def run(material, scratch, peer):
+def run(material, scratch, options):
     london, photos = sorted(material.glob("data/london/*.jpg")), scratch / "photos"
     photos.mkdir()
     for number in range(1000):
         shutil.copy(london[number % len(london)], photos / f"{number}.jpg")
-    lecture = tiled_video(material, scratch / "lecture.mp4", 150, 6, 5)
-    works = {
-        "video, one face": (tiled_video(material, scratch / "one.mp4", 900), []),
-        "1080p video, 30 faces": (lecture, ["6", "5"]),
-        "1,000 photos": (photos, []),
-        "one photo": (london[0], []),
-    }
-    script = [peer, Path(__file__).with_name("mediapipe_peer.py"), material / "models/face_landmarker.task"]
+    peer = options.peer and [
+        options.peer,
+        Path(__file__).with_name("mediapipe_peer.py"),
+        material / "models/face_landmarker.task",
+    ]
     analyzer, output = Analyzer(), scratch / "out.csv"
 
-    def one_round(source, tiles):
+    def rates(source, *tiles):
+        """Without loading the models, on either side."""
         start = time.perf_counter()
-        row = {"faces": analyzer.analyze(source)["success"].sum()}
-        row["faces/s"] = row["faces"] / (time.perf_counter() - start)
-        row["process s"], row["MB"] = process(*OCCAWARE, "predict", source, "-o", output)
+        with closing(TableWriter(output)) as writer:
+            for piece in analyzer.stream(list_sources([source])):
+                writer.write(piece)
+        row = {"seconds": time.perf_counter() - start, "faces": pd.read_csv(output)["success"].sum()}
+        row["faces/s"] = row["faces"] / row["seconds"]
         if peer:
-            start = time.perf_counter()
-            printed = subprocess.run([*script, source, *tiles], capture_output=True, check=True).stdout
-            row["its process s"] = time.perf_counter() - start
+            printed = subprocess.run([*peer, source, *tiles], capture_output=True, check=True).stdout
             row["its faces"], taken = map(float, printed.split())
             row["its faces/s"] = row["its faces"] / taken
             row["ratio"] = row["faces/s"] / row["its faces/s"]
         return row
 
-    for name, work in works.items():
-        rounds = pd.DataFrame([one_round(*work) for _ in range(ROUNDS)])
-        print(f"{name}, beside MediaPipe\n{rounds.agg(['median', 'min', 'max']).round(2).to_string()}")
-    imports = "import torch, pytorch_lightning"
-    print(f"{imports}: {process(sys.executable, '-c', imports, repeats=2)[0]:.2f} s")
-    for fps in (5, 15):
-        thinned = Analyzer(fps=fps)
-        print(
-            f"30 faces at --fps {fps}: "
-            f"{5 / seconds(lambda a=thinned: a.analyze(lecture)):.1f} times real time"
-        )
+    def whole_process(source):
+        row = dict(zip(("seconds", "MB"), process(*OCCAWARE, "predict", source, "-o", output), strict=True))
+        if peer:
+            row["its seconds"], row["its MB"] = process(*peer, source)
+            row["ratio"] = row["its seconds"] / row["seconds"]
+        return row
+
+    def show(name, one_round, *arguments):
+        rounds = pd.DataFrame([one_round(*arguments) for _ in range(ROUNDS)])
+        print(f"\n{name}\n{rounds.agg(['median', 'min', 'max']).round(2).to_string()}", flush=True)
+        return rounds
+
+    show("Video, one face", rates, tiled_video(material, scratch / "one.mp4", 900))
+    lecture = tiled_video(material, scratch / "lecture.mp4", LECTURE_FRAMES, 6, 5)
+    taken = show("1080p video, 30 faces", rates, lecture, "6", "5")["seconds"].median()
+    show("1,000 photos", rates, photos)
+    show("One photo, whole process", whole_process, london[0])
+    print(
+        f"\nThe 30-face video, every frame at 30 a second: {LECTURE_FRAMES / 30 / taken:.2f} times real time"
+    )

@@ -7,13 +7,13 @@ from benchmarks.measuring import OCCAWARE, process, tiled_video
 from occaware import Analyzer
 
 
-def run(material, scratch, peer):
+def run(material, scratch, options):
     def show(name, *arguments):
         print("{}: {:.1f} s, {:.0f} MB".format(name, *process(*OCCAWARE, *arguments)))
 
     show("--help", "--help")
     lecture = tiled_video(material, scratch / "lecture.mp4", 60, 6, 5)
-    show("predict --overlay, 2 s of 30 faces", "predict", lecture, "-o", scratch / "a.csv", "--overlay")
+    show("predict, 2 s of 30 faces", "predict", lecture, "-o", scratch / "a.csv")
     table = Analyzer(fps=5).analyze(lecture)
     hour = pd.concat([table] * 1800, ignore_index=True)
     hour["timestamp"] += np.arange(len(hour)) // len(table) * 2

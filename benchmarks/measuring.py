@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 
+import av
 import numpy as np
 
 from occaware.media.opencv import cv2
@@ -41,11 +42,13 @@ def process(*command, repeats=1, **environment):
     return min(runs)
 
 
-def tiled_video(material, path, frames, columns=1, rows=1):
-    """The CREMA-D clips, played forwards and back at 30 frames a second: alone, or tiled to 1080p."""
+def tiled_video(material, path, frames, columns=1, rows=1, size=(1920, 1080)):
+    """The CREMA-D clips, played forwards and back at 30 frames a second: alone, or tiled to this size."""
     clips = [[f.image for f in read_video(clip)] for clip in sorted(material.glob("data/clips/*.flv"))]
     if columns * rows > 1:
-        clips = [[cv2.resize(f[18:342], (1920 // columns, 1080 // rows)) for f in clip] for clip in clips]
+        clips = [
+            [cv2.resize(f[18:342], (size[0] // columns, size[1] // rows)) for f in clip] for clip in clips
+        ]
     loops, writer = [clip + clip[::-1] for clip in clips], VideoWriter(path)
     for frame in range(frames):
         tiles = [loops[k % 6][(frame + 7 * k) % len(loops[k % 6])] for k in range(columns * rows)]
@@ -53,4 +56,18 @@ def tiled_video(material, path, frames, columns=1, rows=1):
             np.vstack([np.hstack(tiles[r * columns : (r + 1) * columns]) for r in range(rows)]), frame / 30
         )
     writer.close()
+    return path
+
+
+def repeated(source, path, times, length):
+    """A video of `length` seconds, so many times over, without encoding it again."""
+    with av.open(str(path), "w") as output:
+        for turn in range(times):
+            with av.open(str(source)) as video:
+                stream = video.streams.video[0]
+                copy = output.streams[0] if turn else output.add_stream_from_template(stream)
+                for packet in (p for p in video.demux(stream) if p.dts is not None):
+                    shift = round(turn * length / packet.time_base)
+                    packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, copy
+                    output.mux(packet)
     return path

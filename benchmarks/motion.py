@@ -20,7 +20,7 @@ from occaware.motion.sweep import connected_sets, sweep
 CK_PLUS_CLIPS = (45, 59, 25, 69, 28, 83)  # per expression
 
 
-def run(material, scratch, peer):
+def run(material, scratch, options):
     settings = LMPSettings(3, 0.5, 0.75, 100, 4, 5, 4, 30, False)
     clip = level_clip(Clip("", (material / "data/clips/1001_DFA_HAP_XX.flv",)), Locator("yunet"), settings)
     grey = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in clip.frames]

@@ -3,11 +3,10 @@
 import shutil
 import sys
 
-import av
 import numpy as np
 import pandas as pd
 
-from benchmarks.measuring import OCCAWARE, process, seconds, tiled_video
+from benchmarks.measuring import OCCAWARE, process, repeated, seconds, tiled_video
 from occaware.core.facs import DEFAULT_AUS
 from occaware.data.readers.emotionet import read_emotionet
 
@@ -23,20 +22,7 @@ for batch in Batches(faces, plans).loader(torch.device("cpu")):
 """
 
 
-def repeated(source, path, times):
-    with av.open(str(path), "w") as output:
-        for turn in range(times):
-            with av.open(str(source)) as video:
-                stream = video.streams.video[0]
-                copy = output.streams[0] if turn else output.add_stream_from_template(stream)
-                for packet in (p for p in video.demux(stream) if p.dts is not None):
-                    shift = round(turn * 10 / packet.time_base)
-                    packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, copy
-                    output.mux(packet)
-    return path
-
-
-def run(material, scratch, peer):
+def run(material, scratch, options):
     rng = np.random.default_rng(0)
     labels = np.full((950_000, 60), "999", object)
     labels[:, [int(au[2:]) - 1 for au in DEFAULT_AUS]] = rng.choice(
@@ -65,7 +51,7 @@ def run(material, scratch, peer):
 
     piece = tiled_video(material, scratch / "piece.mp4", 300, 6, 5)
     for minutes in (1, 10):
-        video = repeated(piece, scratch / "lecture.mp4", 6 * minutes)
+        video = repeated(piece, scratch / "lecture.mp4", 6 * minutes, 10)
         taken, memory = process(*OCCAWARE, "predict", video, "--fps", "5", "-o", scratch / "out.csv")
         rows = pd.read_csv(scratch / "out.csv", usecols=["face_id", "box_x", "box_y"]).dropna()
         seats = (rows["box_x"] // 320 + 6 * (rows["box_y"] // 216)).groupby(rows["face_id"]).nunique()

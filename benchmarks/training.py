@@ -60,7 +60,7 @@ class PlainDataset(Dataset):
         ]
 
 
-def run(material, scratch, peer):
+def run(material, scratch, options):
     set_up_libraries()
     cuda = torch.cuda.is_available()
     device, size, steps = (torch.device("cuda"), 1024, 10) if cuda else (torch.device("cpu"), 32, 8)
