@@ -17,6 +17,7 @@ from occaware.core.spec import ModelSpec
 from occaware.core.targets import MAX_INTENSITY
 
 _EYE_DISTANCE_PIXELS = (12, 26)  # from useless to enough
+_EYE_DISTANCE_WITH_CLARITY = (9, 15)  # such a model trains on small faces, and knows when it sees too little
 _DEGREES_FROM_CAMERA = (35, 50)  # from enough to useless
 _CONFIDENCE = (0.75, 0.99)
 
@@ -79,7 +80,8 @@ def _seen(spec: ModelSpec, visibility: Array) -> Array:
 
 def _view_quality(faces: Faces, head_pose: Array) -> Array:
     """(n,): 0 for a tiny, turned, dark or blurred face, 1 for a good view."""
-    size = np.interp(eye_distance(faces.landmarks), _EYE_DISTANCE_PIXELS, (0, 1))
+    pixels = _EYE_DISTANCE_PIXELS if faces.clarity is None else _EYE_DISTANCE_WITH_CLARITY
+    size = np.interp(eye_distance(faces.landmarks), pixels, (0, 1))
     turn = np.interp(angle_from_camera(head_pose), _DEGREES_FROM_CAMERA, (1, 0))
     fit = np.interp(faces.confidence, _CONFIDENCE, (0, 1))
     clarity = 1 if faces.clarity is None else faces.clarity
