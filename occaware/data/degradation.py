@@ -1,6 +1,6 @@
 """Harder views for the single-pass network: harsh light, and views too poor to answer from.
 
-Each works in place on a fixed share of a shuffled batch of (n, 3, size, size) RGB images from 0 to 1.
+Images are (n, 3, size, size) RGB from 0 to 1. Most changes are made in place, to a share of a shuffled batch.
 """
 
 import math
@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from occaware.data.sample_random import SampleRandom
+from occaware.data.tensors import cell_centres
 
 _BLUR = (0.011, 0.13)  # standard deviations, in chip units
 _CLEAR_BLUR = (0.05, 0.068)  # from answerable to not
@@ -67,3 +68,19 @@ def turn_over(images: Tensor, random: SampleRandom) -> Tensor:
         )
     upright[some] = turns[some] == 0
     return upright
+
+
+def mirrored_twins(images: Tensor, random: SampleRandom) -> Tensor:
+    """New images of the same expressions: mirrored, moved, stretched, and often cropped close."""
+    across, down = (random.uniform(-0.1, 0.1).exp() for _ in range(2))
+    angle, shift = random.uniform(-0.1, 0.1), random.around(0.08, 2)
+    linear = torch.stack(
+        [-across * angle.cos(), -across * angle.sin(), -down * angle.sin(), down * angle.cos()], 1
+    )
+    size = images.shape[-1]
+    grid = torch.baddbmm(
+        shift[:, None], cell_centres(size, images.device).expand(len(images), -1, -1), linear.view(-1, 2, 2)
+    )
+    edges = torch.stack([random.uniform(0.7, 1.2) for _ in range(4)], 1)[:, None]
+    grid = grid.clamp_(-edges[..., :2], edges[..., 2:]).view(-1, size, size, 2)
+    return functional.grid_sample(images, grid, padding_mode="border", align_corners=False)

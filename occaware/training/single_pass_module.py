@@ -9,7 +9,7 @@ from torch.nn import functional
 from occaware.core.targets import mirrorings
 from occaware.data.augmentation import FaceImages, faces_of, mirror_half, occlude_some_twice, reframe, relight
 from occaware.data.batches import Batch
-from occaware.data.degradation import blur_and_darken, change_tone, turn_over
+from occaware.data.degradation import blur_and_darken, change_tone, mirrored_twins, turn_over
 from occaware.data.occlusion.placement import Occluder
 from occaware.data.sample_random import SampleRandom
 from occaware.data.tensors import constant
@@ -18,8 +18,8 @@ from occaware.models.single_pass import SinglePassNetwork
 from occaware.training.au_module import AUModule
 from occaware.training.losses import intensity_loss, is_followable, landmark_loss, masked_bce, masked_huber
 
-_AU_WEIGHT, _INTENSITY_WEIGHT, _POSE_WEIGHT, _TWIN_WEIGHT = 24.0, 4.0, 0.15, 1.5
-_TWINS = 8  # one face in this many is also read mirrored and moved, and must give the same AUs
+_AU_WEIGHT, _INTENSITY_WEIGHT, _POSE_WEIGHT, _TWIN_WEIGHT = 24.0, 4.0, 0.15, 6.0
+_TWINS = 4  # one face in this many is also read mirrored and moved, and must give the same AUs
 _TWIN_LOGITS = 5.0  # beyond this, a difference changes no answer
 
 
@@ -76,9 +76,8 @@ class SinglePassModule(AUModule[SinglePassNetwork]):
         clarity, upright = blur_and_darken(images, random), turn_over(images, random)
         faces = faces._replace(images=images, visible=_unknown_unless(upright, faces.visible))
         some = slice(max(1, len(images) // _TWINS))
-        twins = FaceImages(*(field[some] for field in faces._replace(images=images[some].flip(3))))
-        twins = reframe(twins, SampleRandom(batch.randoms[some].flip(1)), size, rough=0, cut=0)
-        return _Views(faces, upright & is_followable(faces.visible), clarity, twins.images)
+        twins = mirrored_twins(images[some], SampleRandom(batch.randoms[some].roll(24, 1)))
+        return _Views(faces, upright & is_followable(faces.visible), clarity, twins)
 
     def _landmark_loss(
         self, batch: Batch, views: _Views, found: NetworkOutputs, parent: NetworkOutputs | None
