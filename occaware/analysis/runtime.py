@@ -34,7 +34,7 @@ def open_model(
         problem = "cannot be opened on the GPU" if device == "cuda" else "is not a usable ONNX model"
         raise OccawareError(f"{path}: {problem} ({first_line(error)})") from None
     if device == "cuda" and _CUDA not in session.get_providers():  # it goes on with the CPU
-        raise OccawareError("device is cuda, but ONNX Runtime cannot start CUDA; check the driver")
+        raise OccawareError("device is cuda, but ONNX Runtime cannot start CUDA: no GPU, driver or cuDNN")
     spec = ModelSpec.from_header(header, path)
     if spec.task not in tasks:
         raise OccawareError(f"{path}: holds a model for {spec.task}, where {tasks[0]} is needed")

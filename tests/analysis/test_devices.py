@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from PIL import Image
 
 from occaware import Analyzer, OccawareError
@@ -54,7 +55,7 @@ def test_cuda_gets_every_model_and_large_batches(photo, tmp_path, monkeypatch):
     assert [providers[0][0] for providers in asked] == [CUDA] * 2 and max(sizes) == 24
 
 
-@pytest.mark.skipif(not HAS_CUDA, reason="needs onnxruntime-gpu and a GPU")
+@pytest.mark.skipif(not (HAS_CUDA and torch.cuda.is_available()), reason="needs onnxruntime-gpu and a GPU")
 def test_a_gpu_gives_what_the_cpu_does(photo):
     on_gpu, on_cpu = (Analyzer(device=device).analyze(scene(photo, 0, 400)) for device in ("cuda", "cpu"))
     assert len(on_gpu) == 2 and np.allclose(on_gpu[KNOWN_AUS], on_cpu[KNOWN_AUS], atol=0.01)
