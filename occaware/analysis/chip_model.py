@@ -16,7 +16,7 @@ from occaware.core.errors import OccawareError
 from occaware.core.faces import ChipOutputs, Faces
 from occaware.media.chips import cut_chip
 
-SETTLED, NEAR = 0.05, 0.1  # chip units that a chip may be off its face: for exact landmarks, and for AUs
+SETTLED, NEAR = 0.05, 0.1  # chip units that a chip may be off its face: when found, and when followed
 # Larger batches fall out of a CPU's cache. A GPU takes about as long for a full one as for one face.
 _BATCH = {"cpu": 16, "cuda": 512}
 _MAX_PASSES = 4

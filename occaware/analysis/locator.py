@@ -104,7 +104,8 @@ class Locator:
         if not owners:
             return [None] * len(images)
         detections = Detections.concatenate(per_image)
-        faces = self.model.settle(owners, detections.alignments, NEAR)
+        # Closely: with less, a photo's AUs would depend on how it is framed.
+        faces = self.model.settle(owners, detections.alignments)
         places = Alignment.where(faces.fitted, faces.alignment, detections.alignments)
         passed = np.flatnonzero(_evidence(detections, faces) > enough)
         blur = faces.sigma.mean(1) / places.scale

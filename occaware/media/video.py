@@ -29,7 +29,7 @@ _LOCAL_ONLY = {"protocol_whitelist": "file"}
 class Frame:
     number: int
     seconds: float
-    image: Array  # (height, width, 3) uint8 RGB
+    image: Array  # (height, width, 3) uint8 RGB; a video's rows may be padded
 
 
 def is_video(path: str | Path) -> bool:
@@ -102,7 +102,7 @@ def read_video(
 def _upright(converter: "av.video.reformatter.VideoReformatter", frame: "av.VideoFrame") -> Array:
     rgb = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
     turns = round(frame.rotation / 90)
-    return np.ascontiguousarray(np.rot90(rgb, turns) if turns else rgb)
+    return np.ascontiguousarray(np.rot90(rgb, turns)) if turns else rgb
 
 
 def _promised_end(container: "av.container.InputContainer", stream: "av.VideoStream") -> float:

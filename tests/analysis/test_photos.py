@@ -18,7 +18,7 @@ from tests.support import KNOWN_AUS, finish, scene, write_video
 def test_a_smiling_face(analyzer, photo):
     (row,) = analyzer.analyze(photo).itertuples()
     assert (row.success, row.AU12_present, row.AU43_present) == (1, 1, 0) and row.delight > row.confusion
-    assert np.isnan([row.AU09, row.AU09_present, row.AU20]).all() and row.AU09_reliability == 0
+    assert (row.AU09_present, row.AU20_present) == (0, 0) and row.AU12_intensity > 1
     assert row.box_x < row.x_36 < row.x_45 < row.box_x + row.box_width and abs(row.y_68 - 81) < 4
 
 
