@@ -31,11 +31,13 @@ def run(material, scratch, options):
 
     def rates(source, *tiles):
         """Without loading the models, on either side."""
-        start = time.perf_counter()
+        start, used = time.perf_counter(), time.process_time()
         with closing(TableWriter(output)) as writer:
             for piece in analyzer.stream(list_sources([source])):
                 writer.write(piece)
-        row = {"seconds": time.perf_counter() - start, "faces": pd.read_csv(output)["success"].sum()}
+        seconds, used = time.perf_counter() - start, time.process_time() - used
+        row = {"seconds": seconds, "faces": pd.read_csv(output)["success"].sum()}
+        row["CPU ms/face"] = 1000 * used / row["faces"]
         row["faces/s"] = row["faces"] / row["seconds"]
         if peer:
             printed = subprocess.run([*peer, source, *tiles], capture_output=True, check=True).stdout
