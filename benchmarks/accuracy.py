@@ -1,4 +1,4 @@
-"""The shipped models through `Analyzer`, from image files to the table. Uses the test split."""
+"""The shipped model on model-labelled test faces, clean and occluded, through `Analyzer`."""
 
 import subprocess
 
@@ -9,16 +9,14 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.measuring import OCCAWARE
 from occaware import Analyzer
 from occaware.analysis.locator import Locator
-from occaware.core.facs import DEFAULT_AUS, PARTS
+from occaware.core.facs import PARTS
 from occaware.core.landmarks import COLUMNS, part_means
 from occaware.data.clips import Clip
-from occaware.media.images import read_image
-from occaware.media.opencv import cv2
 from occaware.motion.descriptors import describe, level_clip
 from occaware.motion.settings import LMPSettings
 from occaware.training import metrics
 
-AUS = list(DEFAULT_AUS)
+AUS = ["AU06", "AU12", "AU25", "AU26"]  # those that the teacher reads well
 VISIBILITY = [f"{part}_visibility" for part in PARTS]
 
 
@@ -36,7 +34,6 @@ def run(material, scratch, options):
     data = material / "data"
     occluded_faces(data, scratch)
     london(data)
-    framing(data)
     profiles = Analyzer(detector="none").analyze(sorted(data.glob("faces/profiles/*[79].jpg")))
     answered = profiles.filter(like="_present").notna().any(axis=1)
     print(f"held-out profiles with any answer: {answered.mean():.3f}")
@@ -59,7 +56,7 @@ def occluded_faces(data, scratch):
     subprocess.run(
         [*OCCAWARE, "occlude", *source, conditions, *held_out, f"output={scratch / 'o'}"], check=True
     )
-    analyzer, with_yunet, rows = Analyzer(detector="none", landmarks=True), Analyzer(), {}
+    analyzer, rows = Analyzer(detector="none", landmarks=True), {}
     for condition, truth in pd.read_csv(scratch / "o/manifest.csv").groupby("occluder", sort=False):
         files = [scratch / "o" / name for name in truth["image"]]
         found = analyzer.analyze(files)
@@ -67,12 +64,8 @@ def occluded_faces(data, scratch):
         visible = part_means(truth.filter(like="visible_").to_numpy(), PARTS)
         flagged, told = found[VISIBILITY].to_numpy() < 0.5, found.filter(like="_present").notna()
         rows[condition] = {
-            "found by YuNet": with_yunet.analyze(files).groupby("input")["success"].max().mean(),
             "fitted": found["x_0"].notna().mean(),
             "PR-AUC": float(metrics.defined_mean(metrics.pr_auc(probabilities, labels))),
-            "calibration error": float(
-                metrics.defined_mean(metrics.calibration_error(probabilities, labels))
-            ),
             "landmark error": landmark_error(found, points_of(truth)),
             "covered flagged": flagged[visible <= 0.301].mean(),
             "uncovered flagged": flagged[visible >= 0.899].mean(),
@@ -89,15 +82,6 @@ def occluded_faces(data, scratch):
                     f"{flagged[members][visible[members] >= 0.899].mean():.4f}"
                 )
     print(pd.DataFrame(rows).round(4).to_string())
-
-
-def framing(data):
-    analyzer, changes = Analyzer(), []
-    for path in sorted(data.glob("london/*.jpg")):
-        photo = read_image(path)
-        both = analyzer.analyze([photo, cv2.resize(photo[170:420, 160:380], None, fx=5, fy=5)])[AUS]
-        changes.append(both.diff().abs().max(axis=None))
-    print(f"largest AU change in a London close-up: median {np.median(changes):.3f}, most {max(changes):.2f}")
 
 
 def london(data):

@@ -11,8 +11,16 @@ import pandas as pd
 from scipy.stats import binomtest, spearmanr
 from sklearn.metrics import roc_auc_score
 
+from benchmarks.detection import matches
 from occaware import Analyzer
+from occaware.core.alignment import Alignment, chip_pixels
 from occaware.core.head_pose import ANGLES
+from occaware.core.landmarks import COLUMNS
+from occaware.data.reenactment.actor import Actor
+from occaware.data.reenactment.face_model import read_face_model
+from occaware.data.reenactment.fitting import Fitter
+from occaware.data.reenactment.openings import Mouths
+from occaware.media.chips import cut_chip
 from occaware.media.images import read_image
 from occaware.media.opencv import cv2
 from occaware.training import metrics
@@ -208,14 +216,76 @@ def size(study):
     print(f"CK+ {study.split}, by the face's width in pixels\n{pd.DataFrame(rows).round(3).to_string()}")
 
 
-STUDIES = {work.__name__: work for work in (ckplus, london, steadiness, wild, pose, groups, size)}
+def masks(study):
+    rows = []
+    for file, boxes in study.labelled("crowds").groupby("file"):
+        found = study.analyzers["yunet"].analyze(file).query("success == 1")
+        ours = found.loc[:, "box_x":"box_height"].to_numpy(float)
+        true, matched = matches(
+            boxes.loc[:, "xmin":"ymax"].to_numpy(), np.hstack([ours[:, :2], ours[:, :2] + ours[:, 2:]])
+        )
+        rows.append(pd.concat([boxes.iloc[true].reset_index(), found.iloc[matched].reset_index()], axis=1))
+    faces = pd.concat(rows, ignore_index=True)
+    shares = {"mouth hidden": faces["mouth_visibility"] < 0.5, "brow answered": faces["AU04_present"].notna()}
+    shares["mouth answered"] = faces["AU12_present"].notna()
+    widths = pd.cut(faces["xmax"] - faces["xmin"], [0, 24, 40, np.inf], right=False)
+    for keys in ([faces["mask"]], [faces["mask"], widths]):
+        print(
+            pd.DataFrame(shares)
+            .groupby(keys)
+            .mean()
+            .join(faces.groupby(keys).size().rename("faces"))
+            .round(3)
+            .to_string()
+        )
+    return faces
+
+
+def intensity(study):
+    """Each AU alone at six strengths, on people who were not trained on."""
+    faces = pd.read_csv(study.data / "faces/manifest.csv").query("split == @study.split and abs(yaw) < 25")
+    faces = faces[(faces[["AU01", "AU02", "AU04", "AU12", "AU25", "AU43"]] == 0).all(axis=1)][:40]
+    fitter, strengths = Fitter(read_face_model(study.data / "ict_face_model.npz")), np.linspace(0, 1.25, 6)
+    actors = []
+    for name, points in zip(faces["image"], faces[COLUMNS].to_numpy().reshape(-1, 2, 70).mT, strict=True):
+        alignment = Alignment.from_landmarks(points)
+        chip, points = (
+            cut_chip(read_image(study.data / "faces" / name), alignment),
+            chip_pixels(alignment.to_chip(points)),
+        )
+        actors.append(
+            Actor(fitter.model, fitter(points, True), chip, points, Mouths(np.empty(0), np.empty(0)))
+        )
+    figures = {}
+    for au in study.read([chip], "none").dropna(axis=1).filter(regex=r"^AU(?!43)\d\d$"):
+        expressions = [
+            {int(au[2:]): s} | {25: s} if s and au == "AU26" else {int(au[2:]): s} if s else {}
+            for s in strengths
+        ]
+        pictures = [
+            a.perform(e, np.random.default_rng(i))[0] for i, a in enumerate(actors) for e in expressions
+        ]
+        read = (
+            study.read(pictures, "none")[f"{au}_intensity"].fillna(0).to_numpy(float).reshape(len(actors), -1)
+        )
+        within = [spearmanr(strengths, one)[0] if np.ptp(one) else 0 for one in read]
+        figures[au] = {
+            "per person": np.mean(within),
+            "pooled": spearmanr(np.tile(strengths, len(read)), read.ravel())[0],
+        }
+    table = pd.DataFrame(figures)
+    print(f"Spearman with the re-enacted strength, {len(actors)} people")
+    print(table.assign(mean=table.mean(axis=1)).round(2).to_string())
+
+
+STUDIES = {
+    work.__name__: work for work in (ckplus, london, steadiness, wild, pose, groups, size, masks, intensity)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.agreement")
     parser.add_argument("material", type=Path)
-    parser.add_argument(
-        "sets", type=Path, help="the folder with ckplus/, genki/ and rafdb/; see docs/results.md"
-    )
+    parser.add_argument("sets", type=Path, help="the folder with the human-labelled sets")
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(STUDIES)} (default: all)")
     parser.add_argument("--split", default="val", choices=("val", "test"), help="of CK+")
     parser.add_argument("--checkpoint")

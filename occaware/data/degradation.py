@@ -46,8 +46,8 @@ def change_tone(images: Tensor, random: SampleRandom) -> None:
 
 
 def blur_and_darken(images: Tensor, random: SampleRandom) -> Tensor:
-    """Blurs an eighth and darkens a sixteenth. Returns each image's (n,) clarity, 0 to 1."""
-    blurred, dark = slice(3, None, 8), slice(6, None, 16)
+    """Blurs some and darkens a few. Returns each image's (n,) clarity, 0 to 1."""
+    blurred, dark = slice(3, None, 9), slice(6, None, 17)  # odd steps meet every other change
     sigma = _log_uniform(random, *_BLUR)[blurred]
     steps = torch.linspace(-1, 1, images.shape[-1], device=images.device)
     kernels = (-((steps[:, None] - steps) ** 2) / (2 * _per_image(sigma) ** 2)).clamp(min=-20).softmax(-1)
@@ -60,7 +60,7 @@ def blur_and_darken(images: Tensor, random: SampleRandom) -> Tensor:
 
 def turn_over(images: Tensor, random: SampleRandom) -> Tensor:
     """Turns a few upside down or on their side. Returns which of the (n,) are still upright."""
-    turns, some = random.below(5), slice(7, None, 16)  # 0 leaves it, and 2 and 4 are upside down
+    turns, some = random.below(5), slice(7, None, 13)  # 0 leaves it, and 2 and 4 are upside down
     upright, original = torch.ones_like(turns, dtype=torch.bool), images[some].clone()
     for draw, quarters in ((1, 1), (2, 2), (3, 3), (4, 2)):
         images[some] = torch.where(

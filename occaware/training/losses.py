@@ -69,8 +69,9 @@ def intensity_loss(intensities: Tensor, targets: Tensor, presence: Tensor) -> Te
     """All are (n, AUs). With no target, an absent AU's intensity is 0, and a present one's at least 1."""
     implied = torch.where(presence > 1 - _SURE, intensities.detach().clamp(min=1), torch.nan)
     targets = torch.where(targets.isnan(), torch.where(presence < _SURE, 0, implied), targets)
-    # Anything below 0 is reported as 0.
-    return masked_huber(torch.where(targets <= 0, intensities.relu(), intensities), targets.clamp(min=0))
+    # Squared, so that doubt lowers an intensity by degrees. Anything below 0 is reported as 0.
+    errors = torch.where(targets <= 0, intensities.relu(), intensities) - targets.nan_to_num()
+    return _weighted_mean(errors.square() / 2, ~targets.isnan())
 
 
 def is_followable(visible: Tensor) -> Tensor:

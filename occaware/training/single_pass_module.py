@@ -10,7 +10,7 @@ from occaware.core.targets import mirrorings
 from occaware.data.augmentation import FaceImages, faces_of, mirror_half, occlude_some_twice, reframe, relight
 from occaware.data.batches import Batch
 from occaware.data.degradation import blur_and_darken, change_tone, mirrored_twins, turn_over
-from occaware.data.occlusion.placement import Occluder
+from occaware.data.occlusion.placement import KIND_NAMES, Occluder
 from occaware.data.sample_random import SampleRandom
 from occaware.data.tensors import constant
 from occaware.models.network import NetworkOutputs
@@ -18,7 +18,7 @@ from occaware.models.single_pass import SinglePassNetwork
 from occaware.training.au_module import AUModule
 from occaware.training.losses import intensity_loss, is_followable, landmark_loss, masked_bce, masked_huber
 
-_AU_WEIGHT, _INTENSITY_WEIGHT, _POSE_WEIGHT, _TWIN_WEIGHT = 24.0, 4.0, 0.15, 6.0
+_AU_WEIGHT, _INTENSITY_WEIGHT, _POSE_WEIGHT, _TWIN_WEIGHT = 24.0, 4.0, 0.25, 6.0
 _TWINS = 4  # one face in this many is also read mirrored and moved, and must give the same AUs
 _TWIN_LOGITS = 5.0  # beyond this, a difference changes no answer
 
@@ -74,10 +74,13 @@ class SinglePassModule(AUModule[SinglePassNetwork]):
         images = relight(faces.images, random, (0.25,))
         change_tone(images, random)
         clarity, upright = blur_and_darken(images, random), turn_over(images, random)
-        faces = faces._replace(images=images, visible=_unknown_unless(upright, faces.visible))
+        followable = upright & is_followable(faces.visible)
+        # A backdrop may be a profile, whose parts are out of reach but not hidden.
+        known = upright & (batch.kinds != KIND_NAMES.index("backdrop"))
+        faces = faces._replace(images=images, visible=_unknown_unless(known, faces.visible))
         some = slice(max(1, len(images) // _TWINS))
         twins = mirrored_twins(images[some], SampleRandom(batch.randoms[some].roll(24, 1)))
-        return _Views(faces, upright & is_followable(faces.visible), clarity, twins)
+        return _Views(faces, followable, clarity, twins)
 
     def _landmark_loss(
         self, batch: Batch, views: _Views, found: NetworkOutputs, parent: NetworkOutputs | None

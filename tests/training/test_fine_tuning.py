@@ -15,6 +15,7 @@ SMALL = [
     "recipe.occluders=[none]",
     "occlusion.test=[none]",
     "logger=none",
+    "trainer.export=false",
 ]
 
 

@@ -44,4 +44,4 @@ def test_presence_bounds_an_intensity_that_is_not_labelled():
         ).item()
 
     assert [loss(-2, math.nan, 0), loss(4, math.nan, 1), loss(4, math.nan, math.nan)] == [0, 0, 0]
-    assert [loss(2, math.nan, 0), loss(0, math.nan, 1), loss(1, 3, 1)] == [1.5, 0.5, 1.5]
+    assert [loss(2, math.nan, 0), loss(0, math.nan, 1), loss(1, 3, 1)] == [2, 0.5, 2]
