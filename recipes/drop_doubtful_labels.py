@@ -27,10 +27,10 @@ def main(soft_labels: Path, output: Path, *folders: Path) -> None:
     real = pd.read_csv(soft_labels, index_col="image")
     of_source = real.loc[table["source_image"].fillna(table["image"])].set_axis(table.index)
     soft = pd.DataFrame({"image": table["image"]})
+    # Only re-enactment gives these two an intensity.
+    upper_moved, lower_moved = table["AU01_intensity"].notna(), table["AU17_intensity"].notna()
     for au in NAMES:
-        # Only re-enactment gives these two an intensity.
-        moved = table["AU01_intensity" if int(au[2:]) in UPPER_AUS else "AU17_intensity"].notna()
-        target = table[au].where(moved, of_source[au])
+        target = table[au].where(upper_moved if int(au[2:]) in UPPER_AUS else lower_moved, of_source[au])
         if au not in WELL_READ:
             doubtful = of_source[au] > real[au].quantile(1 - DOUBTFUL_SHARE)
             target = (

@@ -70,7 +70,9 @@ def head_pose_of(read: pd.DataFrame, points: Array) -> Array:
     """The mean of two estimates, whose errors differ: MediaPipe's own, and a fit to its landmarks."""
     flip = np.diag([1, -1, -1])  # its y points up, and its z to the camera
     own = angles_of(flip @ read.filter(like="rotation_").to_numpy().reshape(-1, 3, 3) @ flip)
-    return np.asarray((own + head_pose_from_landmarks(points)) / 2)
+    fitted = head_pose_from_landmarks(points)
+    own[:, :2] *= fitted[:, :2].std(0) / own[:, :2].std(0)  # its yaw and pitch have scales of their own
+    return np.asarray((own + fitted) / 2)
 
 
 def visibility_of(read: pd.DataFrame, points: Array) -> Array:

@@ -47,7 +47,7 @@ def _providers(device: str) -> list[str | tuple[str, dict[str, str]]]:
         return [_CPU]
     if _CUDA not in onnxruntime.get_available_providers():
         raise OccawareError(
-            "device is cuda, but this ONNX Runtime has no CUDA support; run `pip install 'occaware[cuda]'`, "
+            "device is cuda, but this ONNX Runtime has no CUDA support; install occaware's `cuda` extra, "
             "then `pip install --force-reinstall --no-deps onnxruntime-gpu`"
         )
     onnxruntime.preload_dlls()  # finds the CUDA libraries that pip installed

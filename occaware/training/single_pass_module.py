@@ -18,9 +18,9 @@ from occaware.models.single_pass import SinglePassNetwork
 from occaware.training.au_module import AUModule
 from occaware.training.losses import intensity_loss, is_followable, landmark_loss, masked_bce, masked_huber
 
-_AU_WEIGHT, _INTENSITY_WEIGHT, _POSE_WEIGHT, _TWIN_WEIGHT = 24.0, 4.0, 0.25, 6.0
+_LANDMARK_WEIGHT, _AU_WEIGHT, _INTENSITY_WEIGHT, _POSE_WEIGHT, _TWIN_WEIGHT = 2.0, 24.0, 4.0, 0.25, 12.0
 _TWINS = 4  # one face in this many is also read mirrored and moved, and must give the same AUs
-_TWIN_LOGITS = 5.0  # beyond this, a difference changes no answer
+_TWIN_LOGITS = 4.0  # beyond this, a difference changes no answer
 
 
 class _Views(NamedTuple):
@@ -49,7 +49,7 @@ class SinglePassModule(AUModule[SinglePassNetwork]):
         readable = views.followable & (views.clarity > 0.5)
 
         aus = _unknown_unless(readable, self.of_learnt_aus(batch.aus))
-        loss = self._landmark_loss(batch, views, found, parent)
+        loss = _LANDMARK_WEIGHT * self._landmark_loss(batch, views, found, parent)
         loss += _AU_WEIGHT * self.au_loss(found, aus, parent)
         loss += _TWIN_WEIGHT * self._twin_loss(both.logits[:count], both.logits[count:])
         loss += masked_bce(

@@ -35,7 +35,7 @@ def pretend_cuda(monkeypatch, starts):
 def test_cuda_without_its_extra_is_explained(cli, photo, tmp_path):
     Image.fromarray(photo).save(tmp_path / "a.png")
     error = cli("predict", tmp_path / "a.png", "-o", tmp_path / "o.csv", "--device", "cuda")
-    assert "occaware[cuda]" in error and "\n" not in error and not (tmp_path / "o.csv").exists()
+    assert "`cuda` extra" in error and "\n" not in error and not (tmp_path / "o.csv").exists()
     with pytest.raises(OccawareError, match="choose from cpu, cuda"):
         Analyzer(device="gpu")
 
