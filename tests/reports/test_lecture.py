@@ -50,4 +50,4 @@ def test_states_are_fitted_to_daisee_labels(cli, row, tmp_path):
     )
     matrix = read_matrix(tmp_path / "b.csv")
     assert matrix.loc["boredom", "AU17"] > 0.85 and matrix.loc["boredom", "AU43"] == 0
-    assert matrix.loc["delight"].equals(read_matrix().loc["delight"])
+    assert matrix.loc["delight"].equals(read_matrix().loc["delight"].reindex(matrix.columns, fill_value=0))

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from omegaconf import OmegaConf
 
 from occaware import Analyzer
@@ -20,7 +21,7 @@ SMALL = [
 
 
 def test_the_shipped_model_keeps_what_the_data_does_not_label(cli, drawn_manifest, photo, tmp_path, capsys):
-    table = pd.read_csv(drawn_manifest)
+    table = pd.read_csv(drawn_manifest).copy()
     table = table.assign(image=f"{drawn_manifest.parent}/" + table["image"], AU28=table["AU17"])
     table.drop(columns=table.filter(regex="AU(?!12|28)")).to_csv(tmp_path / "m.csv", index=False)
     data = ["data=manifest", f"data.path={tmp_path / 'm.csv'}"]
@@ -33,9 +34,10 @@ def test_the_shipped_model_keeps_what_the_data_does_not_label(cli, drawn_manifes
     assert tuned.aus == tuple(sorted([*parent.aus, "AU28"])) and tuned.outputs == parent.outputs
     assert np.abs(tuned.calibration.thresholds[0, :12] - parent.calibration.thresholds[0, :12]).max() < 0.03
 
+    old, new = (load_checkpoint(name).tensors for name in ("compact", tmp_path / "a/last.ckpt"))
+    frozen = [name for name in old if name.startswith(("face_parts.", "view."))]
+    assert len(frozen) > 200 and all(torch.equal(old[name].to(new[name]), new[name]) for name in frozen)
     before, after = (Analyzer(model, "none").analyze(photo) for model in (None, tmp_path / "a/last.ckpt"))
-    exact = ["box_x", "box_width", "mouth_visibility", "yaw", "pitch"]
-    assert np.allclose(after[exact], before[exact], atol=0.15)
     assert np.allclose(after[list(parent.aus)], before[list(parent.aus)], atol=0.25)
 
 
