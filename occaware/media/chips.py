@@ -18,9 +18,9 @@ def cut_chip(image: Array, alignment: Alignment, size: int = CHIP_SIZE) -> Array
     halvings = max(0, math.frexp(abs(step) / _LEAST_STEP)[1] - 1)
     shrink = 2**halvings
     if shrink > 1:  # sampling alone would alias
-        reach = 1.5 * abs(axis)
+        reach = abs(axis.real) + abs(axis.imag) + 2 * shrink
         left, top = (max(0, int(c - reach) // shrink * shrink) for c in (centre.real, centre.imag))
-        window = image[top : top + int(2 * reach) + shrink, left : left + int(2 * reach) + shrink]
+        window = image[top : top + int(2 * reach) + 2 * shrink, left : left + int(2 * reach) + 2 * shrink]
         height, width = window.shape[0] // shrink, window.shape[1] // shrink
         if height and width:
             image = window[: height * shrink, : width * shrink]
