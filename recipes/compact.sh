@@ -50,7 +50,7 @@ if missing final/soft.csv; then
     "$python" "$recipes/label_faces.py" "$work/mediapipe.csv" "$work/faces2" "$work/teacher.csv"
     "$python" "$recipes/drop_doubtful_labels.py" "$work/faces2/soft.csv" "$work/final" "$work/round1" "$work/round2"
 fi
-train stage2 11 data.path="$work/final" data.soft_labels="$work/final/soft.csv" \
+train stage2 16 data.path="$work/final" data.soft_labels="$work/final/soft.csv" \
     init_from="$work/stage1/best.ckpt" recipe.follow_parent=false seed=1
 
 "$python" "$recipes/calibrate.py" "$work/stage2/best.ckpt" "$ckplus/labels.csv" "$work/faces1/manifest.csv" \
