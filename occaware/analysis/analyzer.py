@@ -1,7 +1,6 @@
 """Photos and video in, a table of action units out."""
 
 import math
-import time
 import warnings
 from collections import deque
 from collections.abc import Generator, Mapping, Sequence
@@ -12,29 +11,27 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 
+from occaware.analysis.answers import Answers, FrameFaces
 from occaware.analysis.chip_model import ChipModel
-from occaware.analysis.columns import Columns, FrameFaces
+from occaware.analysis.columns import Columns
 from occaware.analysis.exports import SHIPPED, export_path, exported_model
-from occaware.analysis.found import FoundFaces
 from occaware.analysis.inputs import Input, Source, frame_runs, is_still, list_sources, name_of, photo_batches
 from occaware.analysis.locator import Locator
 from occaware.analysis.overlay import OverlayFile
 from occaware.analysis.prefetch import Prefetcher
+from occaware.analysis.session import Session
 from occaware.analysis.states import read_weights
 from occaware.analysis.tracking import Tracker
 from occaware.core.errors import MediaError, OccawareError, require_positive
 from occaware.media.progress import usable_cores
-from occaware.media.video import Frame
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _PHOTOS_PER_TASK, _FEW_TASKS = {"cpu": 16, "cuda": 128}, 8
-_FLUSH_SECONDS = 0.25
 _TABLES_AHEAD = 256
 
 Piece: TypeAlias = pa.Table | MediaError
-Readings: TypeAlias = Generator[tuple[Source, Frame, FoundFaces | None], None, None]
 
 
 class Analyzer:
@@ -92,6 +89,10 @@ class Analyzer:
         table.attrs["problems"] = [str(problem) for problem in problems]
         return table
 
+    def session(self, name: str = "session") -> Session:
+        """For a camera, or a loop of one's own. `name` fills the column `input`."""
+        return Session(name, self._model.spec, Tracker(self._model, self._locator.search), self._columns)
+
     def stream(
         self, sources: list[Source], overlays: Mapping[Path, Path] | None = None
     ) -> Generator[Piece, None, None]:
@@ -117,42 +118,28 @@ class Analyzer:
 
     def _pieces(self, sources: list[Source], overlays: Mapping[Path, Path]) -> Generator[Piece, None, None]:
         """Of some photos, or of one video."""
-        problems: list[MediaError] = []
-        frames: list[FrameFaces] = []
         first = sources[0]
-        readings = (
-            self._video(first)
-            if isinstance(first, Path) and not is_still(first)
-            else self._photos(sources, problems)
-        )
-        with closing(readings), ExitStack() as files:
-            drawings = {
-                source: files.enter_context(closing(OverlayFile(overlays[source])))
-                for source in sources
-                if isinstance(source, Path) and source in overlays
-            }
-            flushed = time.monotonic()
-            try:
-                for source, frame, faces in readings:
-                    size = (frame.image.shape[1], frame.image.shape[0])
-                    if isinstance(source, Path) and source in drawings:
-                        drawings[source].write(frame, faces, self._model.spec)
-                    frames.append(FrameFaces(name_of(source), frame.number, frame.seconds, size, faces))
-                    if time.monotonic() - flushed > _FLUSH_SECONDS:
-                        yield self._columns.table(frames)
-                        frames, flushed = [], time.monotonic()
-            except MediaError as error:
-                problems.append(error)
-        if frames:
-            yield self._columns.table(frames)
-        yield from problems
+        if isinstance(first, Path) and not is_still(first):
+            return self._video(first, overlays.get(first))
+        return self._photos(sources, overlays)
 
-    def _photos(self, sources: list[Source], problems: list[MediaError]) -> Readings:
+    def _photos(self, sources: list[Source], overlays: Mapping[Path, Path]) -> Generator[Piece, None, None]:
+        problems: list[MediaError] = []
+        spec = self._model.spec
         for batch in photo_batches(sources, problems):
             found = self._locator.find_in_each([frame.image for _, frame in batch])
-            yield from ((source, frame, faces) for (source, frame), faces in zip(batch, found, strict=True))
+            frames = []
+            for (source, frame), faces in zip(batch, found, strict=True):
+                frames.append(FrameFaces.of(name_of(source), frame, faces))
+                if isinstance(source, Path) and source in overlays:
+                    OverlayFile(overlays[source], spec.aus).draw([frame], Answers.of(spec, frames[-1:]))
+            yield self._columns.table(Answers.of(spec, frames))
+        yield from problems
 
-    def _video(self, path: Path) -> Readings:
-        tracker = Tracker(self._model, self._locator.search)
-        with closing(Prefetcher(frame_runs(path, self._fps), depth=1)) as runs:
-            yield from ((path, frame, faces) for frame, faces in tracker.track(runs))
+    def _video(self, path: Path, overlay: Path | None) -> Generator[Piece, None, None]:
+        with closing(Prefetcher(frame_runs(path, self._fps), depth=1)) as runs, ExitStack() as files:
+            drawing = overlay and files.enter_context(closing(OverlayFile(overlay, self._model.spec.aus)))
+            try:
+                yield from self.session(name_of(path)).tables(runs, drawing.draw if drawing else None)
+            except MediaError as error:
+                yield error

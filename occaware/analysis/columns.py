@@ -1,15 +1,14 @@
 """From the faces of some frames to the columns of the predictions table."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pyarrow as pa
 
+from occaware.analysis.answers import Answers
 from occaware.analysis.found import FoundFaces
 from occaware.analysis.states import STATES, StateScorer
 from occaware.core import landmarks
 from occaware.core.arrays import Array
-from occaware.core.decision import decide
+from occaware.core.decision import Decisions
 from occaware.core.facs import DEFAULT_AUS, PARTS
 from occaware.core.head_pose import ANGLES
 from occaware.core.spec import ModelSpec
@@ -17,15 +16,6 @@ from occaware.media.arrow import number_column, text_column
 
 VISIBILITY = [f"{part}_visibility" for part in PARTS]
 _SIGMAS = [f"sigma_{i}" for i in range(landmarks.COUNT)]
-
-
-@dataclass(frozen=True)
-class FrameFaces:
-    input: str
-    frame: int
-    seconds: float
-    size: tuple[int, int]  # width, height
-    found: FoundFaces | None
 
 
 class Columns:
@@ -41,16 +31,15 @@ class Columns:
         if with_landmarks:
             self._face_names += [*landmarks.COLUMNS, *_SIGMAS]
 
-    def table(self, frames: list[FrameFaces]) -> pa.Table:
+    def table(self, answers: Answers) -> pa.Table:
         """One row per face, and one empty row for a frame with none."""
-        counts = np.array([len(frame.found or ()) for frame in frames])
+        frames, counts, found = answers.frames, answers.counts, answers.found
         frame_of_row = np.repeat(np.arange(len(frames)), counts.clip(1))
         has_face = counts[frame_of_row] > 0
         values = np.full((len(has_face), len(self._face_names)), np.nan, np.float32, order="F")
         ids = np.full(len(has_face), np.nan)
-        if has_face.any():
-            found = FoundFaces.concatenate([frame.found for frame in frames if frame.found])
-            values[has_face] = self._values(found, np.repeat([frame.size for frame in frames], counts, 0))
+        if found is not None and answers.decisions is not None:
+            values[has_face] = self._values(found, answers.decisions)
             ids[has_face] = found.ids
         columns = {
             "input": text_column([frames[frame].input for frame in frame_of_row.tolist()]),
@@ -65,10 +54,9 @@ class Columns:
             columns[name] = number_column(column, np.int8 if name.endswith("_present") else np.float32)
         return pa.table(columns)
 
-    def _values(self, found: FoundFaces, picture_sizes: Array) -> Array:
+    def _values(self, found: FoundFaces, decisions: Decisions) -> Array:
         """(n, columns), in the order of `_face_names`."""
         faces = found.faces
-        decisions = decide(self._spec, faces, picture_sizes, found.fitted)
         blocks = [
             faces.confidence[:, None],
             found.boxes.round(1),

@@ -5,7 +5,7 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from occaware.analysis.states import STATES, fit_state, read_matrix
-from occaware.analysis.table_files import read_pieces
+from occaware.analysis.table_reading import read_pieces
 from occaware.core.errors import OccawareError
 from occaware.core.facs import au_name
 from occaware.media.formulas import from_text

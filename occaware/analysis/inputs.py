@@ -23,7 +23,7 @@ def list_sources(inputs: Iterable[Input]) -> list[Source]:
     sources: list[Source] = []
     for item in inputs:
         if isinstance(item, np.ndarray):
-            sources.append(_as_rgb(item))
+            sources.append(as_rgb(item))
         elif not isinstance(item, str | os.PathLike):
             raise OccawareError(f"an input must be a path or an RGB array, not {type(item).__name__}")
         elif (path := Path(item).expanduser()).is_dir():
@@ -41,7 +41,7 @@ def list_sources(inputs: Iterable[Input]) -> list[Source]:
     return list({s if isinstance(s, Path) else i: s for i, s in enumerate(sources)}.values())
 
 
-def _as_rgb(array: Array) -> Array:
+def as_rgb(array: Array) -> Array:
     image = np.atleast_3d(array)
     if (
         array.ndim not in (2, 3)

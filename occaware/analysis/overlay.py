@@ -1,15 +1,16 @@
 """Drawing ids, part boxes and active AUs on the input."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from occaware.analysis.answers import Answers
 from occaware.analysis.found import FoundFaces
 from occaware.core.arrays import Array
-from occaware.core.decision import decide
+from occaware.core.decision import Decisions
 from occaware.core.facs import PARTS
 from occaware.core.landmarks import part_means
-from occaware.core.spec import ModelSpec
 from occaware.media.drawing import draw_parts
 from occaware.media.images import image_description, write_image
 from occaware.media.opencv import cv2
@@ -21,10 +22,9 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _WHITE, _AMBER, _BACKING = (255, 255, 255), (255, 190, 90), (25, 25, 25)
 
 
-def draw_faces(image: Array, found: FoundFaces, spec: ModelSpec) -> Array:
+def draw_faces(image: Array, found: FoundFaces, decisions: Decisions, aus: Sequence[str]) -> Array:
     """A copy of the RGB image."""
-    picture, numbers = image.copy(), np.array([str(int(au[2:])) for au in spec.aus])
-    decisions = decide(spec, found.faces, np.array([image.shape[1::-1]]), found.fitted)
+    picture, numbers = image.copy(), np.array([str(int(au[2:])) for au in aus])
     parts, present, boxes = part_means(decisions.visibility, PARTS), decisions.present, found.boxes
     for i, face_id in enumerate(found.ids):
         if found.fitted[i]:
@@ -58,15 +58,19 @@ def is_overlay(path: Path) -> bool:
 class OverlayFile:
     """An image or a video, by its suffix."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, aus: Sequence[str]) -> None:
+        self._path, self._aus = path, aus
         self._video: VideoWriter | None = None
 
-    def write(self, frame: Frame, found: FoundFaces | None, spec: ModelSpec) -> None:
-        picture = draw_faces(frame.image, found, spec) if found else frame.image
+    def draw(self, frames: Sequence[Frame], answers: Answers) -> None:
+        for frame, faces in zip(frames, answers.per_frame(), strict=True):
+            picture = draw_faces(frame.image, *faces, self._aus) if faces else frame.image
+            self._write(picture, frame.seconds)
+
+    def _write(self, picture: Array, seconds: float) -> None:
         if is_video(self._path):
             self._video = self._video or VideoWriter(self._path, _TITLE, _PRESET)
-            self._video.write(picture, frame.seconds)
+            self._video.write(picture, seconds)
         else:
             write_image(self._path, picture, _TITLE)
 

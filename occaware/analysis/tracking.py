@@ -4,7 +4,7 @@ Each face is followed by its own landmarks. The detector runs only now and then,
 """
 
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
@@ -16,7 +16,7 @@ from occaware.analysis.inputs import RUN_FRAMES, RUN_SECONDS
 from occaware.analysis.locator import Search, distinct, same_face
 from occaware.analysis.tracks import Tracks, TrackState
 from occaware.core.alignment import Alignment
-from occaware.core.arrays import Array
+from occaware.core.arrays import Array, ArrayBatch
 from occaware.core.errors import MediaError
 from occaware.core.faces import Faces
 from occaware.media.video import Frame
@@ -27,8 +27,8 @@ _MAX_JUMP = 0.7  # chip units, between two frames
 _MAX_RETURN = 1.6  # chip units, between where a face vanished and where it came back
 
 
-@dataclass(frozen=True)
-class _Moment:
+@dataclass(frozen=True, eq=False)
+class _Moment(ArrayBatch):
     """The tracks that were watched after one frame."""
 
     ids: Array
@@ -49,8 +49,19 @@ class Tracker:
         self._tracks = Tracks.new(0, Alignment.stack([]), 0.0)
         self._next_id = 0
         self._times: deque[float] = deque(maxlen=3 * RUN_FRAMES)  # of the frames that were started
-        self._past: deque[_Moment] = deque(maxlen=3 * RUN_FRAMES)  # of those that were finished
-        self._period: int | None = None
+        self._past: deque[tuple[float, _Moment]] = deque(maxlen=3 * RUN_FRAMES)  # of the finished ones
+
+    def snapshot(self) -> dict[str, Array]:
+        """All that it knows after the last frame that `track` gave."""
+        arrays = self._tracks.to_arrays("tracks")
+        for i, (_, moment) in enumerate(self._past):
+            arrays |= moment.to_arrays(f"past{i}")
+        return arrays | {"next_id": np.array(self._next_id), "times": np.array([at for at, _ in self._past])}
+
+    def restore(self, snapshot: Mapping[str, Array]) -> None:
+        self._tracks, self._next_id = Tracks.from_arrays(snapshot, "tracks"), int(snapshot["next_id"])
+        self._times.extend(snapshot["times"].tolist())
+        self._past.extend((at, _Moment.from_arrays(snapshot, f"past{i}")) for i, at in enumerate(self._times))
 
     def track(
         self, runs: Iterable[Sequence[Frame]]
@@ -73,9 +84,9 @@ class Tracker:
             raise problem
 
     def _start(self, frames: Sequence[Frame], unfinished: int) -> _StartedRun:
-        searches = [self._search_if_due(frame) for frame in frames]
-        ids, images, places = [], [], []
+        ids, images, places, searches = [], [], [], []
         for position, frame in enumerate(frames):
+            searches.append(self._search_if_due(frame))
             self._times.append(frame.seconds)
             then = self._two_runs_ago(unfinished + position + 1)
             ids.append(then.ids if then else np.zeros(0, int))
@@ -85,8 +96,8 @@ class Tracker:
         return _StartedRun(frames, ids, readings, searches)
 
     def _search_if_due(self, frame: Frame) -> Search | None:
-        before, self._period = self._period, int(frame.seconds // _DETECT_EVERY)
-        return self._search(frame.image) if self._period != before else None
+        due = not self._times or self._times[-1] // _DETECT_EVERY != frame.seconds // _DETECT_EVERY
+        return self._search(frame.image) if due else None
 
     def _two_runs_ago(self, unfinished: int) -> _Moment | None:
         """From the latest frame. Newer knowledge would make values depend on where the runs begin."""
@@ -95,7 +106,7 @@ class Tracker:
             earlier = range(back + 1, min(back + RUN_FRAMES, len(times)))
             back = next((i for i in earlier if times[back] - times[i] >= RUN_SECONDS), back + RUN_FRAMES)
         finished = back - unfinished
-        return self._past[-1 - finished] if 0 <= finished < len(self._past) else None
+        return self._past[-1 - finished][1] if 0 <= finished < len(self._past) else None
 
     def _finish(self, run: _StartedRun) -> Generator[tuple[Frame, FoundFaces | None], None, None]:
         readings = run.readings() if run.readings else None
@@ -123,7 +134,7 @@ class Tracker:
             self._tracks.states[~self._tracks.followed] = TrackState.LOST
         tracks = self._tracks
         watched = tracks.watched(frame.seconds)
-        self._past.append(_Moment(tracks.ids[watched], tracks.places[watched]))
+        self._past.append((frame.seconds, _Moment(tracks.ids[watched], tracks.places[watched])))
         shown = tracks.states[rows] != TrackState.LOST
         if faces is None or not shown.any():
             return None

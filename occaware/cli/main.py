@@ -2,11 +2,11 @@
 
 import argparse
 import sys
-from pathlib import Path
 
 from occaware import __version__
+from occaware.cli import findings
+from occaware.cli.arguments import path, require_page
 from occaware.cli.exits import one_line_errors
-from occaware.core.errors import OccawareError
 
 _CONFIGURED = {
     "train": "train a model: experiment=occlusion_aware data=manifest data.path=faces.csv",
@@ -17,10 +17,6 @@ _CONFIGURED = {
 }
 
 
-def _path(text: str) -> Path:
-    return Path(text).expanduser()
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("occaware", description="Facial action units from partly covered faces.")
     parser.add_argument("--version", action="version", version=__version__)
@@ -28,7 +24,7 @@ def _parser() -> argparse.ArgumentParser:
 
     def command(name: str, purpose: str, output: str) -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=purpose, description=purpose)
-        sub.add_argument("-o", "--output", type=_path, required=True, help=output)
+        sub.add_argument("-o", "--output", type=path, required=True, help=output)
         return sub
 
     def detector_option(sub: argparse.ArgumentParser) -> None:
@@ -40,7 +36,7 @@ def _parser() -> argparse.ArgumentParser:
         )
 
     predict = command("predict", "analyse photos, folders and video", "a .csv or .parquet file")
-    predict.add_argument("inputs", type=_path, nargs="+", metavar="INPUT")
+    predict.add_argument("inputs", type=path, nargs="+", metavar="INPUT")
     predict.add_argument("--checkpoint", help="a model that you trained (default: the shipped one)")
     detector_option(predict)
     predict.add_argument("--fps", type=float, help="analyse this many frames a second (default: all)")
@@ -50,33 +46,32 @@ def _parser() -> argparse.ArgumentParser:
     )
     predict.add_argument(
         "--overlay",
-        type=_path,
+        type=path,
         nargs="?",
         const=True,
         metavar="PATH",
         help="also draw the results: into a folder (default: beside the output), or one input into one file",
     )
-    predict.add_argument("--states", type=_path, help="a classroom state matrix of your own")
+    predict.add_argument("--states", type=path, help="a classroom state matrix of your own")
     predict.add_argument("--workers", type=int, help="threads (default: one per core)")
     predict.add_argument("--device", choices=("cpu", "cuda"), default="cpu", help="where the models run")
     predict.add_argument("--shard", metavar="K/N", help="take only the K-th of N shares of the files, from 0")
 
-    report = command("report", "make one HTML page from predictions", "an .html file")
-    report.add_argument("predictions", type=_path)
+    findings.add_commands(command)
 
     states = command(
         "fit-states", "fit the classroom states to your labels", "a .csv matrix for predict --states"
     )
-    states.add_argument("predictions", type=_path)
+    states.add_argument("predictions", type=path)
     states.add_argument(
-        "labels", type=_path, nargs="+", help="tables with `input` or `ClipID`, and a column per state"
+        "labels", type=path, nargs="+", help="tables with `input` or `ClipID`, and a column per state"
     )
 
     for name, purpose in _CONFIGURED.items():
         commands.add_parser(name, help=purpose)
 
     compare = command("compare", "compare finished runs", "an .html file")
-    compare.add_argument("runs", type=_path, nargs="+", help="run folders, or folders of them")
+    compare.add_argument("runs", type=path, nargs="+", help="run folders, or folders of them")
     compare.add_argument("--reference", help="the run that the others are measured against")
 
     export = command("export", "write a checkpoint as ONNX or safetensors", "an .onnx or .safetensors file")
@@ -87,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
         "part-importance", "measure how much each face part changes with expression", "an .html file"
     )
     study.add_argument(
-        "pairs", type=_path, help="CK+, a manifest of clips, or a table of image, subject and pose"
+        "pairs", type=path, help="CK+, a manifest of clips, or a table of image, subject and pose"
     )
     detector_option(study)
     return parser
@@ -111,15 +106,10 @@ def _predict(args: argparse.Namespace) -> int:
 def _run(args: argparse.Namespace) -> int:
     if args.command == "predict":
         return _predict(args)
-    if args.command in ("report", "compare", "part-importance") and args.output.suffix.lower() not in (
-        ".html",
-        ".htm",
-    ):
-        raise OccawareError(f"{args.output}: the output is a web page, so its name must end in .html")
-    if args.command == "report":
-        from occaware.reports.lecture import report
-
-        report(args.predictions, args.output)
+    if args.command in ("compare", "part-importance"):
+        require_page(args.output)
+    if "run" in args:
+        args.run(args)
     elif args.command == "fit-states":
         from occaware.analysis.fit_states import fit_states
 

@@ -1,7 +1,7 @@
 """Arrays, and batches whose fields are arrays with one row per face."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -29,8 +29,29 @@ class ArrayBatch:
     def concatenate(cls, batches: Sequence[Self]) -> Self:
         return cls(*[_joined([getattr(batch, name) for batch in batches]) for name in vars(batches[0])])
 
+    def to_arrays(self, name: str) -> dict[str, Array]:
+        """Copies of the fields, under keys that start with `name`."""
+        arrays = {}
+        for key, field in vars(self).items():
+            if isinstance(field, ArrayBatch):
+                arrays |= field.to_arrays(f"{name}.{key}")
+            elif field is not None:
+                arrays[f"{name}.{key}"] = field.copy()
+        return arrays
 
-def _joined(fields: list[Any]) -> Any:
-    if isinstance(fields[0], ArrayBatch):
-        return fields[0].concatenate(fields)
-    return None if fields[0] is None else np.concatenate(fields)
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array], name: str) -> Self:
+        values: list[Any] = []
+        for field in fields(cls):
+            key = f"{name}.{field.name}"
+            if isinstance(field.type, type) and issubclass(field.type, ArrayBatch):
+                values.append(field.type.from_arrays(arrays, key))
+            else:
+                values.append(np.array(arrays[key]) if key in arrays else None)
+        return cls(*values)
+
+
+def _joined(parts: list[Any]) -> Any:
+    if isinstance(parts[0], ArrayBatch):
+        return parts[0].concatenate(parts)
+    return None if parts[0] is None else np.concatenate(parts)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from occaware.analysis.columns import VISIBILITY
 from occaware.analysis.states import CAVEAT, STATES
-from occaware.analysis.table_files import read_pieces
+from occaware.analysis.table_reading import read_pieces
 from occaware.core.errors import OccawareError
 from occaware.core.facs import PARTS
 from occaware.media.storage import refuse_overwriting
