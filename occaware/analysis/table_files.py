@@ -11,6 +11,29 @@ from occaware.media.arrow import text_column
 from occaware.media.formulas import as_text
 
 _PARQUET_ROWS = 20_000
+_INCOMPLETE = ".incomplete"
+_LONGEST_LINE = 65_536
+
+
+def incomplete_path(path: Path) -> Path:
+    """Where an output's rows are until it is whole."""
+    return path.with_suffix(_INCOMPLETE + path.suffix)
+
+
+def require_finished(path: Path) -> None:
+    """Refuses the table of a job that is running or was stopped, and a CSV that ends within a row."""
+    advice = "let `occaware predict` finish, or run the same command again to carry on"
+    if path.stem.endswith(_INCOMPLETE) and path.exists():
+        raise OccawareError(f"{path}: is incomplete; {advice}")
+    if path.suffix and not path.exists() and incomplete_path(path).exists():
+        raise OccawareError(f"{path}: is incomplete, with its rows in {incomplete_path(path).name}; {advice}")
+    if path.suffix.lower() == ".csv" and path.is_file():
+        with path.open("rb") as file:
+            header = file.readline(_LONGEST_LINE)
+            file.seek(max(0, path.stat().st_size - _LONGEST_LINE))
+            unended = file.read().rpartition(b"\n")[2]
+        if unended.strip() and header.startswith(b'"input",') and unended.count(b",") < header.count(b","):
+            raise OccawareError(f"{path}: is incomplete, and ends within a row; run `occaware predict` again")
 
 
 class TableWriter:

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -100,3 +100,11 @@ def refuse_overwriting(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     for source in inputs if existing else ():
         if source.exists() and (source.stat().st_dev, source.stat().st_ino) in existing:
             raise OccawareError(f"{source} is an input, and would be overwritten; choose another output")
+
+
+def refuse_replacing(path: Path, is_ours: Callable[[Path], bool], kind: str) -> None:
+    """An output replaces only an earlier one of its `kind`, such as "a predictions table"."""
+    if path.is_dir():
+        raise OccawareError(f"{path}: is a folder, not {kind}; choose another output")
+    if path.exists() and path.stat().st_size and not is_ours(path):
+        raise OccawareError(f"{path}: exists, and is not {kind}; choose another output, or delete it")
