@@ -19,7 +19,7 @@ IN_WORDS = {
     "covered": "covered",
     "too_small": "too small",
     "turned_away": "turned away",
-    "unclear": "unclear (dark, blurred or not upright)",
+    "unclear": "dark, blurred or not upright",
 }
 
 # These follow from the ramps in `core.decision`; the outer eye corners span 0.635 of a box's width.

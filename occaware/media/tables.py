@@ -21,6 +21,7 @@ from occaware.media.storage import atomic_path
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 30
 _CHUNK_ROWS = 5_000
+_LONGEST_LINE = 65_536
 _UNKNOWN = ["", "NA", "N/A", "n/a", "NaN", "nan", "#N/A", "NULL", "null", "None"]
 
 
@@ -42,12 +43,22 @@ def read_table(path: Path, keys: Collection[str], is_number: Callable[[str], boo
     return pd.concat(read_chunks(path, keys, is_number))
 
 
-def read_chunks(
-    path: Path, keys: Collection[str], is_number: Callable[[str], bool]
-) -> Iterator[pd.DataFrame]:
-    """`read_table` in pieces, for tables too large to hold twice."""
+def require_file(path: Path) -> None:
     if not path.is_file():
         raise OccawareError(f"{path}: " + ("is a folder, not a table" if path.is_dir() else "no such file"))
+
+
+def header_of(path: Path) -> list[str]:
+    """The cells of a file's first line, as they stand between commas."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return [cell.strip('"') for cell in file.readline(_LONGEST_LINE).rstrip("\n").split(",")]
+
+
+def read_chunks(
+    path: Path, keys: Collection[str], is_number: Callable[[str], bool], kind: type[np.floating] = np.float32
+) -> Iterator[pd.DataFrame]:
+    """`read_table` in pieces, for tables too large to hold twice."""
+    require_file(path)
     try:
         with _open_text(path) as file:
             header_line, separator, names = _find_header(file, path, keys)
@@ -68,11 +79,23 @@ def read_chunks(
                 )
                 for chunk in chunks:
                     chunk.index += header_line + 1
-                    yield _clean(chunk, numbers, path)
+                    yield _clean(chunk, numbers, path, kind)
     except UnicodeDecodeError:
         raise OccawareError(f"{path}: is not UTF-8 text; save it as 'CSV UTF-8' or xlsx") from None
     except (pd.errors.ParserError, pd.errors.ParserWarning, csv.Error, BadZipFile) as error:
         raise OccawareError(f"{path}: broken table below its header: {first_line(error)}") from None
+
+
+def ends_within_row(path: Path, keys: Collection[str]) -> bool:
+    """Whether a text table was cut off: its last line has no end, and fewer cells than its header."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - _LONGEST_LINE))
+        unended = re.split(r"[\r\n]", file.read().decode(errors="replace"))[-1]
+    if not unended.strip() or "\0" in unended or path.suffix.lower() == ".xlsx":
+        return False
+    with path.open(encoding="utf-8-sig", errors="replace") as text:
+        _, separator, names = _find_header(text, path, keys)
+    return len(next(csv.reader([unended], delimiter=separator))) < len(names)
 
 
 def _open_text(path: Path) -> TextIO:
@@ -94,13 +117,13 @@ def _find_header(file: TextIO, path: Path, keys: Collection[str]) -> tuple[int, 
     raise OccawareError(f"{path}: has no header with a column named {' or '.join(keys)}")
 
 
-def _clean(chunk: pd.DataFrame, numbers: list[str], path: Path) -> pd.DataFrame:
+def _clean(chunk: pd.DataFrame, numbers: list[str], path: Path, kind: type[np.floating]) -> pd.DataFrame:
     _require_one_decimal_mark(chunk[numbers], path)
     columns: dict[str, Any] = {}
     for name in chunk.columns:
         column = chunk[name]
         if name in numbers:
-            columns[name] = _to_numbers(column, path).astype(np.float32)
+            columns[name] = _to_numbers(column, path).astype(kind)
         elif not name.startswith("_unnamed_"):
             columns[name] = _stripped(column)
     return pd.DataFrame(columns).dropna(how="all")
@@ -140,10 +163,10 @@ def _to_numbers(column: pd.Series, path: Path) -> pd.Series:
     return values
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
+def write_csv(path: Path, table: pd.DataFrame, digits: int = 6) -> None:
     safe = table.rename(columns=as_text)
     for name in safe.columns:
         if not pd.api.types.is_numeric_dtype(safe[name]):
             safe[name] = safe[name].map(lambda cell: as_text(str(cell)), na_action="ignore")
     with atomic_path(path) as partial:
-        safe.to_csv(partial, index=False, float_format="%.6g")
+        safe.to_csv(partial, index=False, float_format=f"%.{digits}g")

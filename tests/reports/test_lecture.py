@@ -1,53 +1,88 @@
-import numpy as np
-import pandas as pd
+import base64
+import json
+import re
+
 import pytest
 
-from occaware.analysis.states import STATES, StateScorer, read_matrix, read_weights
-from occaware.core.facs import DEFAULT_AUS
-from occaware.reports.lecture import lecture_page
+from occaware import summarize
+from occaware.reports import lecture
+from occaware.reports.opening import opening
+from tests.analysis.made_tables import as_first_release, person, together, unanswered
+
+NAME = "<script>$x^{$.mp4"
+TABLE = together(
+    person(seconds=8, acts=[("AU12", 2, 4)], name=NAME),
+    person(1, seconds=8, hidden=[("mouth", 0, 4)], name=NAME),
+)
 
 
-@pytest.fixture(scope="module")
-def row(analyzer, photo):
-    return analyzer.analyze(photo)
+def drawings(page):
+    return [base64.b64decode(data).decode() for data in re.findall(r'download="[^>]*base64,([^"]*)"', page)]
 
 
-def test_a_blank_face_is_neutral_and_a_state_needs_its_aus():
-    scorer, told = StateScorer(read_weights(), list(DEFAULT_AUS)), np.ones((2, 12), bool)
-    told[1, DEFAULT_AUS.index("AU12")] = False
-    blank, masked = (dict(zip(STATES, scores, strict=True)) for scores in scorer(np.zeros((2, 12)), told))
-    assert blank == {**dict.fromkeys(STATES, 0), "neutral": 1}
-    assert [state for state in STATES if np.isnan(masked[state])] == ["confusion", "delight", "neutral"]
-
-
-def test_the_report_counts_hidden_time_and_keeps_names_as_text(cli, row, tmp_path):
-    table = pd.concat([row] * 80, ignore_index=True).assign(
-        input="<script>$x^{$.mp4",
-        frame=np.arange(80) // 2,
-        timestamp=np.arange(80) // 2 / 4,
-        face_id=np.arange(80) % 2,
-    )
-    table.loc[(table["face_id"] == 1) & (table["frame"] < 10), "mouth_visibility"] = 0.1
-    faces = next(b.table for b in lecture_page([table[:33], table[33:]]).blocks if b.title == "Faces")
-    assert faces["mouth hidden"].to_dict() == {"Face 0": 0, "Face 1": 0.25}
-    table.to_csv(tmp_path / "t.csv", index=False)
-    assert cli("report", tmp_path / "t.csv", "-o", tmp_path / "r.html") == 0
+def test_the_report_of_several_shards_leads_with_what_was_seen(cli, tmp_path):
+    TABLE.to_csv(tmp_path / "0.csv", index=False)
+    person(seconds=0.04, rest={"AU12": 3}, name="photo.jpg").to_parquet(tmp_path / "1.parquet")
+    (tmp_path / "0.csv.settings.json").write_text(json.dumps({"model": "my.ckpt", "detector": "yunet"}))
+    (tmp_path / "s.csv").write_text("start,end,label\n0,4,<i>$\\x$\n4,8,討論\n", encoding="utf-8")
+    tables = (tmp_path / "0.csv", tmp_path / "1.parquet")
+    assert cli("report", *tables, "--segments", tmp_path / "s.csv", "-o", tmp_path / "r.html") == 0
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
-    assert "<script" not in page and "&lt;script&gt;" in page and "Article 5(1)(f)" in page
-    assert page.count("<img") == page.count('src="data:') == 3
+    order = [
+        "2 people were",
+        "1 face was found",
+        "was covered",
+        "Seat map",
+        "Action units over",
+        "Head direction",
+    ]
+    order += ["face 1: events", "Article 5(1)(f)", "States over time", "my.ckpt, not recorded"]
+    assert sorted(order, key=page.index) == order
+    assert "<script" not in page and "<i>" not in page and "&lt;script&gt;" in page
+    figures = drawings(page)
+    assert len(figures) == page.count("<img") == 7
+    assert all(text in figures[1] for text in ("AU12 Lip corner puller", "討論", "&lt;i&gt;$\\x$"))
 
 
-def test_states_are_fitted_to_daisee_labels(cli, row, tmp_path):
-    levels = np.arange(40) % 4
-    table = pd.concat([row] * 40, ignore_index=True).assign(
-        input=[f"Train/{i}/{i}01.mp4" for i in range(40)], AU17=levels / 3
-    )
-    table.to_parquet(tmp_path / "t.parquet")
-    rows = "".join(f"{i}01.avi,{level},2,0,0\n" for i, level in enumerate(levels))
-    (tmp_path / "TrainLabels.csv").write_text("ClipID,Boredom,Engagement,Confusion,Frustration \n" + rows)
+def test_the_opening_gives_the_share_read_and_the_reason():
+    text = " ".join(opening(summarize(TABLE)))
     assert (
-        cli("fit-states", tmp_path / "t.parquet", tmp_path / "TrainLabels.csv", "-o", tmp_path / "b.csv") == 0
+        "90% of the action units" in text
+        and "covered (10%)" in text
+        and "mouth was hidden most: in 25%" in text
     )
-    matrix = read_matrix(tmp_path / "b.csv")
-    assert matrix.loc["boredom", "AU17"] > 0.85 and matrix.loc["boredom", "AU43"] == 0
-    assert matrix.loc["delight"].equals(read_matrix().loc["delight"].reindex(matrix.columns, fill_value=0))
+    assert "too small" not in text and "cannot be counted" not in text
+
+
+@pytest.mark.parametrize("release", [lambda table: table, as_first_release])
+def test_a_face_that_is_too_small_is_not_reported_as_unhidden(release):
+    small = person(seconds=2, box_width=25.0)
+    page = lecture.lecture_page(summarize(release(unanswered(small, small.index))))
+    assert "None of the action units" in page.opening[1] and "too small (100%)" in page.opening[1]
+    assert "too small to read well" in opening(summarize(small))[2]
+
+
+def test_a_slow_or_empty_recording_says_so():
+    slow = person(seconds=4, fps=5)
+    assert "At 5 frames a second, blinks and speech cannot" in opening(summarize(slow))[-1]
+    empty = slow[["input", "frame", "timestamp"]].reindex(columns=slow.columns)
+    assert lecture.lecture_page(summarize(empty)).opening == ["No face was found in 20 analysed frames."]
+
+
+def test_a_crowd_is_cut_to_those_seen_longest(monkeypatch):
+    monkeypatch.setattr(lecture, "_MAX_TIMELINES", 1)
+    page = lecture.lecture_page(summarize(together(person(seconds=2), person(1, seconds=3))))
+    assert [block.title for block in page.blocks if block.title.endswith("events")] == ["Face 1: events"]
+    assert len(next(block.table for block in page.blocks if block.title == "People")) == 2
+
+
+def test_a_report_replaces_only_a_page_of_ours(cli, tmp_path):
+    person(seconds=0.04).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "index.html").write_text("<!doctype html><title>My lab</title>")
+    assert "is not a page" in cli("report", tmp_path / "t.csv", "-o", tmp_path / "index.html")
+    assert "My lab" in (tmp_path / "index.html").read_text()
+    policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+    (tmp_path / "old.html").write_text(
+        f'<!doctype html>\n<meta http-equiv="Content-Security-Policy" content="{policy}">'
+    )
+    assert [cli("report", tmp_path / "t.csv", "-o", tmp_path / "old.html") for _ in range(2)] == [0, 0]
