@@ -5,7 +5,7 @@ import importlib
 import tempfile
 from pathlib import Path
 
-NAMES = ("analysis", "inputs", "detection", "commands", "training", "motion", "scale", "accuracy")
+NAMES = ("analysis", "inputs", "detection", "commands", "traces", "training", "motion", "scale", "accuracy")
 
 parser = argparse.ArgumentParser("python -m benchmarks")
 parser.add_argument("material", type=Path, help="the folder with data/ and models/; see docs/results.md")

@@ -35,6 +35,7 @@ class Answers:
     counts: Array  # (frames,) faces in each
     found: FoundFaces | None = None
     decisions: Decisions | None = None
+    lasting_probabilities: Array | None = None  # in video: with blinks left out
 
     @classmethod
     def of(cls, spec: ModelSpec, frames: Sequence[FrameFaces]) -> Self:

@@ -39,7 +39,7 @@ class Columns:
         values = np.full((len(has_face), len(self._face_names)), np.nan, np.float32, order="F")
         ids = np.full(len(has_face), np.nan)
         if found is not None and answers.decisions is not None:
-            values[has_face] = self._values(found, answers.decisions)
+            values[has_face] = self._values(found, answers.decisions, answers.lasting_probabilities)
             ids[has_face] = found.ids
         columns = {
             "input": text_column([frames[frame].input for frame in frame_of_row.tolist()]),
@@ -54,7 +54,7 @@ class Columns:
             columns[name] = number_column(column, np.int8 if name.endswith("_present") else np.float32)
         return pa.table(columns)
 
-    def _values(self, found: FoundFaces, decisions: Decisions) -> Array:
+    def _values(self, found: FoundFaces, decisions: Decisions, lasting: Array | None) -> Array:
         """(n, columns), in the order of `_face_names`."""
         faces = found.faces
         blocks = [
@@ -66,7 +66,7 @@ class Columns:
             self._per_au(decisions.reliability, unlearnt=0),
             self._per_au(decisions.present),
             self._per_au(decisions.answered_intensities.round(2)),
-            self._states(decisions.probabilities, decisions.answered),
+            self._states(decisions.probabilities if lasting is None else lasting, decisions.answered),
         ]
         if self._with_landmarks:
             pixels = np.hstack([faces.landmarks[..., 0], faces.landmarks[..., 1], faces.sigma])

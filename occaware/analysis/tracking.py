@@ -1,6 +1,7 @@
 """Following faces through a video by position alone. Nothing here recognises a face.
 
 Each face is followed by its own landmarks. The detector runs only now and then, for newcomers.
+A track ends where the picture at its place changes at a stroke.
 """
 
 from collections import deque
@@ -11,6 +12,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from occaware.analysis.chip_model import NEAR, ChipModel
+from occaware.analysis.cuts import Patches
 from occaware.analysis.found import FoundFaces
 from occaware.analysis.inputs import RUN_FRAMES, RUN_SECONDS
 from occaware.analysis.locator import Search, distinct, same_face
@@ -25,6 +27,7 @@ _DETECT_EVERY = 0.4  # seconds
 _AS_EXPECTED = 0.35  # chip units between a face that was read ahead and where its track expects it
 _MAX_JUMP = 0.7  # chip units, between two frames
 _MAX_RETURN = 1.6  # chip units, between where a face vanished and where it came back
+_MAX_SPEED, _MAX_WALK = 25.0, 5.0  # chip units a second, which is a brisk walk, and seconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +51,7 @@ class Tracker:
         self._model, self._search = model, search
         self._tracks = Tracks.new(0, Alignment.stack([]), 0.0)
         self._next_id = 0
+        self._size = (0, 0)  # of the last frame: width, height
         self._times: deque[float] = deque(maxlen=3 * RUN_FRAMES)  # of the frames that were started
         self._past: deque[tuple[float, _Moment]] = deque(maxlen=3 * RUN_FRAMES)  # of the finished ones
 
@@ -56,10 +60,12 @@ class Tracker:
         arrays = self._tracks.to_arrays("tracks")
         for i, (_, moment) in enumerate(self._past):
             arrays |= moment.to_arrays(f"past{i}")
+        arrays["size"] = np.array(self._size)
         return arrays | {"next_id": np.array(self._next_id), "times": np.array([at for at, _ in self._past])}
 
     def restore(self, snapshot: Mapping[str, Array]) -> None:
         self._tracks, self._next_id = Tracks.from_arrays(snapshot, "tracks"), int(snapshot["next_id"])
+        self._size = tuple(snapshot["size"].tolist())
         self._times.extend(snapshot["times"].tolist())
         self._past.extend((at, _Moment.from_arrays(snapshot, f"past{i}")) for i, at in enumerate(self._times))
 
@@ -118,15 +124,19 @@ class Tracker:
         self, frame: Frame, ids: Array, ahead: Faces | None, search: Search | None
     ) -> FoundFaces | None:
         """`ahead` holds readings of this frame for the tracks with these ids."""
+        before, self._size = self._size, (frame.image.shape[1], frame.image.shape[0])
+        if before != self._size and len(self._tracks):
+            self._tracks.rescale(np.divide(self._size, before))
         if not self._tracks.followed.all():
             self._tracks = self._tracks[self._tracks.remembered(frame.seconds)]
         followed_before = self._tracks.followed
         rows = np.flatnonzero(self._tracks.watched(frame.seconds))
         faces = self._follow(rows, frame, ids, ahead) if len(rows) else None
-        if search is None and (followed_before & ~self._tracks.followed).any():
+        just_lost = followed_before & ~self._tracks.followed
+        if search is None and (just_lost | self._tracks.ended).any():
             search = self._search(frame.image)
         if search and (found := search(self._tracks.places[self._tracks.followed])):
-            rows = np.concatenate([self._admit(found, frame.seconds), rows])
+            rows = np.concatenate([self._admit(found, frame, just_lost), rows])
             faces = found.faces if faces is None else Faces.concatenate([found.faces, faces])
             rows, latest = np.unique(rows, return_index=True)
             faces = faces[latest]
@@ -155,8 +165,23 @@ class Tracker:
             lost = followed | same_face(tracks.places[rows, None], places).any(1)
             lost[kept] = False
             tracks.states[rows[lost]] = TrackState.LOST
-        tracks.move(rows[kept], places, frame.seconds, TrackState.FOLLOWED)
+        if len(kept):
+            self._move_unless_cut(rows[kept], places, faces.visibility[kept], frame)
         return faces
+
+    def _move_unless_cut(self, rows: Array, places: Alignment, visibility: Array, frame: Frame) -> None:
+        tracks, patches = self._tracks, Patches.at(frame.image, places, visibility)
+        before = tracks.patches[rows]
+        changes = before.change(patches)
+        if tracks.cut_away(rows, changes, frame.seconds).any():
+            # It may be the landmarks that jumped, and not the picture.
+            in_place = before.change(Patches.at(frame.image, tracks.places[rows], visibility))
+            cut = tracks.cut_away(rows, np.minimum(changes, in_place), frame.seconds)
+            tracks.end(rows[cut])
+            rows, places, patches, changes = rows[~cut], places[~cut], patches[~cut], changes[~cut]
+        tracks.note_change(rows, changes)
+        tracks.patch(rows, patches, frame.seconds)
+        tracks.move(rows, places, frame.seconds, TrackState.FOLLOWED)
 
     def _read(
         self, frame: Frame, expected: Alignment, wanted: Array, ids: Array, ahead: Faces | None
@@ -168,7 +193,8 @@ class Tracker:
         nearest = np.searchsorted(ids, wanted).clip(max=len(ids) - 1)
         faces = ahead if np.array_equal(ids, wanted) else ahead[nearest]
         jump = faces.alignment.distance(expected)
-        usable = (ids[nearest] == wanted) & faces.fitted & (jump < _AS_EXPECTED)
+        settled = faces.fitted & (faces.read_at.distance(faces.alignment) <= NEAR)
+        usable = (ids[nearest] == wanted) & settled & (jump < _AS_EXPECTED)
         if not usable.all():
             again = np.flatnonzero(~usable & (faces.read_at.distance(expected) > NEAR))
             if len(again):
@@ -176,14 +202,13 @@ class Tracker:
                 jump = faces.alignment.distance(expected)
         return faces, jump
 
-    def _admit(self, found: FoundFaces, seconds: float) -> Array:
-        """Gives each new face to the nearest track that follows none, or to a new one. Returns their rows."""
-        free = np.flatnonzero(~self._tracks.followed)
-        distances = found.places[:, None].distance(self._tracks.places[free])
+    def _admit(self, found: FoundFaces, frame: Frame, just_lost: Array) -> Array:
+        """Gives each new face to the best track that follows none, or to a new one. Returns their rows."""
+        seconds, free = frame.seconds, np.flatnonzero(~self._tracks.followed)
+        patches = Patches.at(frame.image, found.places, found.faces.visibility)
+        costs = _return_costs(found, patches, self._tracks[free], just_lost[free], seconds)
         rows = np.full(len(found), -1)
-        for face, track in sorted(
-            np.argwhere(distances < _MAX_RETURN).tolist(), key=lambda at: distances[*at]
-        ):
+        for face, track in sorted(np.argwhere(np.isfinite(costs)).tolist(), key=lambda at: costs[*at]):
             if rows[face] < 0 and free[track] not in rows:
                 rows[face] = free[track]
         new = Tracks.new(self._next_id, found.places[rows < 0], seconds)
@@ -192,4 +217,19 @@ class Tracker:
         self._tracks.states[free] = TrackState.LOST
         states = np.where(found.fitted, TrackState.FOLLOWED, TrackState.DETECTED)
         self._tracks.move(rows, found.places, seconds, states)
+        self._tracks.patch(rows[found.fitted], patches[found.fitted], seconds)
         return rows
+
+
+def _return_costs(
+    found: FoundFaces, patches: Patches, free: Tracks, just_lost: Array, seconds: float
+) -> Array:
+    """(faces, tracks), infinite where the face cannot be that track's."""
+    distances = found.places[:, None].distance(free.places)
+    changes = free.patches.change(patches[:, None])
+    most = free.most_change(seconds, False)
+    near = (distances < _MAX_RETURN) & ~free.ended & ~((changes > most) & found.fitted[:, None])
+    # Between frames that lie far apart, a face can be anywhere within a walk.
+    in_reach = distances < _MAX_RETURN + _MAX_SPEED * (seconds - free.seen).clip(0, _MAX_WALK)
+    walked = in_reach & (changes <= most) & just_lost & ~free.ended & found.fitted[:, None]
+    return np.where(near, distances, np.where(walked, _MAX_RETURN + changes, np.inf))

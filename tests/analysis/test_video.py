@@ -134,6 +134,9 @@ def test_a_photo_gives_what_a_first_frame_does(analyzer, photo, tmp_path):
 
 
 def test_work_per_frame_does_not_grow_with_the_video():
+    def position(image):
+        return 1000.0 * image[0, 0, 0]
+
     class Model:
         """Sees a face only at the one place where somebody is."""
 
@@ -142,7 +145,7 @@ def test_work_per_frame_does_not_grow_with_the_video():
         def __call__(self, here, places):
             outputs = ChipOutputs(**mean_face_outputs())[np.zeros(len(places), int)]
             outputs.confidence[:] = np.isclose(
-                places.centre[:, 0], [image.item() for image in here], atol=0.1
+                places.centre[:, 0], [position(image) for image in here], atol=0.1
             )
             return Faces.from_chips(outputs, places, STANDARD_CHIP)
 
@@ -154,13 +157,13 @@ def test_work_per_frame_does_not_grow_with_the_video():
             return lambda: self.settle(here, places, tolerance)
 
     def newcomer(here, known):
-        place = Alignment.at(np.array([[here, 0]]), 50)
+        place = Alignment.at(np.array([[position(here), 0]]), 50)
         if not same_face(place, known).any():
             return FoundFaces(np.zeros(1, int), Model()([here], place), np.ones(1, bool), place)
         return None
 
     tracker = Tracker(Model(), lambda here: partial(newcomer, here))
-    ids = [ids_in(tracker, np.array(1000.0 * (frame // 10)), frame / 10) for frame in range(2000)]
+    ids = [ids_in(tracker, np.full((4, 4, 3), frame // 10, np.uint8), frame / 10) for frame in range(2000)]
     assert ids[-1] == [199] and max(Model.sizes) <= 5 and len(tracker._tracks) <= 5
 
 
