@@ -60,9 +60,8 @@ def run(material, scratch, options):
     clips = sorted(path for path in material.glob("data/clips/*") if path.suffix != ".gif")
     runs = pd.DataFrame(runs_of(analyzer.analyze(clips)), columns=["AU", "seconds", "answer", "changed"])
     for name, some in {"All runs": runs, "Runs of 1": runs[runs["answer"] == 1]}.items():
-        print(
-            f"{name} in the real clips: {(some['seconds'] < SHORT - 1e-3).mean():.1%} of {len(some)} are short"
-        )
+        short = (some["seconds"] < SHORT - 1e-3).mean()
+        print(f"{name} in the real clips: {short:.1%} of {len(some)} are short")
     toggles = runs[runs["changed"] & (runs["answer"] < 0)].groupby("AU").size()
     print(f'Spells of "cannot tell" that end, for the worst AU: {toggles.max() if len(toggles) else 0}')
 
