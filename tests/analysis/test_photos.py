@@ -28,9 +28,9 @@ def test_a_covered_mouth_is_not_guessed(photo):
     row = Analyzer(detector="none").analyze(covered).iloc[0]
     assert (
         row["mouth_visibility"] < 0.2
-        and row[["AU12_present", "AU25_present", "delight", "neutral"]].isna().all()
+        and row[["AU12_present", "AU25_present", "boredom", "delight", "neutral"]].isna().all()
     )
-    assert row[["AU01_present", "AU43_present", "boredom"]].notna().all()
+    assert row[["AU01_present", "AU43_present"]].notna().all()
 
 
 def test_small_faces_and_parts_past_the_edge_are_unreliable(photo):
