@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +18,27 @@ from occaware.core.facs import POINTS
 from occaware.data.manifest import VISIBLE
 from occaware.data.store import RECORD
 from occaware.media.chips import cut_chip
-from occaware.media.images import image_size, read_image
+from occaware.media.images import image_size, read_image, shrunk
+from occaware.media.storage import WEIGHTS, digest
 from occaware.media.video import is_video, read_video
 
 _MIN_CHIP_PIXELS = 8
+_SAME_CHIP = 2.0  # mean difference, of 255
+# Of face_parts.onnx and yunet.onnx. Cache keys that name no weights stand for these.
+_UNNAMED_WEIGHTS = ("352ee7adadca6657", "185f720c6317f48c")
+
+
+@cache
+def locator_weights(detector: str) -> list[str]:
+    """For a cache's key: digests of the shipped models that find and place a face."""
+    models = ["face_parts", *(["yunet"] if detector == "yunet" else [])]
+    digests = (digest((WEIGHTS / f"{name}.onnx").read_bytes()) for name in models)
+    return [name for name in digests if name not in _UNNAMED_WEIGHTS]
 
 
 def row_images(root: Path, rows: pd.DataFrame) -> Iterator[tuple[int, Array | MediaError]]:
     """Each row's position and picture. The rows are all stills, or frames of one video."""
-    if not is_video(name := rows["image"].iloc[0]):
+    if not is_video(root / (name := rows["image"].iloc[0])):
         for position, name in enumerate(rows["image"]):
             try:
                 yield position, read_image(root / name)
@@ -48,12 +61,28 @@ def row_images(root: Path, rows: pd.DataFrame) -> Iterator[tuple[int, Array | Me
 def picture_sizes(root: Path, rows: pd.DataFrame, usable: Array) -> Array:
     """(rows, 2) width and height, without decoding more than one frame; 0 where a row is not `usable`."""
     sizes, names = np.zeros((len(rows), 2), np.int32), rows["image"][usable]
-    if len(names) and is_video(names.iloc[0]):
+    if len(names) and is_video(root / names.iloc[0]):
         with closing(read_video(root / names.iloc[0])) as frames:
             sizes[usable] = next(frames).image.shape[1::-1]
     elif len(names):
         sizes[usable] = [image_size(root / name) for name in names]
     return sizes
+
+
+def still_shown(root: Path, rows: pd.DataFrame, shard: Path, usable: Array) -> bool:
+    """Whether a shard's chips are of these pictures as they are read today. A video's first face tells."""
+    slots = np.flatnonzero(usable)[: 1 if is_video(root / rows["image"].iloc[0]) else None]
+    for position, image in row_images(root, rows.iloc[slots]) if len(slots) else ():
+        (record,) = np.fromfile(shard, RECORD, 1, offset=int(slots[position]) * RECORD.itemsize)
+        if isinstance(image, MediaError):
+            return False
+        # Coarsely, since releases differ in how they shrink a large face.
+        new, old = (
+            shrunk(chip, 1 / 8) for chip in (cut_chip(image, Alignment(record["pose"])), record["chip"])
+        )
+        if np.abs(new.astype(np.int16) - old).mean() > _SAME_CHIP:
+            return False
+    return True
 
 
 class Aligner:
@@ -63,6 +92,11 @@ class Aligner:
         self._detector = detector
         self._locators: dict[str, Locator] = {}
         self._lock = threading.Lock()
+
+    def weights_for(self, rows: pd.DataFrame) -> list[str]:
+        """The `locator_weights` that these rows' records depend on."""
+        marked, boxed = rows.reindex(columns=[landmarks.COLUMNS[0], landmarks.BOX[0]]).notna().to_numpy().T
+        return [] if marked.all() else locator_weights("none" if (marked | boxed).all() else self._detector)
 
     def records(self, root: Path, rows: pd.DataFrame) -> Iterator[tuple[int, Array | str]]:
         """Each row's position, and its record or the reason why it has none."""

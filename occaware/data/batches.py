@@ -1,8 +1,10 @@
 """Batches of prepared faces. Only reading happens here; pixels are worked on by the device."""
 
 import math
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +17,13 @@ from occaware.core.arrays import Array
 from occaware.core.head_pose import turned
 from occaware.data.occlusion.placement import KIND_NAMES
 from occaware.data.sample_random import draw_uniforms
-from occaware.data.store import FaceSet
+from occaware.data.store import RECORD, FaceSet
 from occaware.media.progress import usable_cores
 
 _FRESH, _FIXED = 0, 1
+_SHARED_MEMORY = Path("/dev/shm")
+_MOST_WORKERS = 6
+_BATCHES_PER_WORKER = 3  # two prefetched, and one in use
 
 
 class Batch(NamedTuple):
@@ -73,13 +78,22 @@ class Batches(Dataset[Batch]):
         tensors = {name: torch.from_numpy(values.copy()) for name, values in arrays.items()}
         return Batch(**tensors, randoms=draw_uniforms(self._faces.ids[plan.rows], *plan.keys))
 
-    def loader(self, device: torch.device) -> DataLoader[Batch]:
-        # On a CPU, workers would only take cores from the network.
+    def loader(self, device: torch.device, workers: int | None = None) -> DataLoader[Batch]:
         cuda = device.type == "cuda"
-        workers = min(6, usable_cores() // torch.cuda.device_count()) if cuda else 0
+        if workers is None:  # on a CPU, they would only take cores from the network
+            workers = self.affordable_workers(torch.cuda.device_count()) if cuda else 0
         return DataLoader(
             self, batch_size=None, num_workers=workers, pin_memory=cuda, generator=torch.Generator()
         )
+
+    def affordable_workers(self, loaders: int) -> int:
+        """For each of this many loaders. Workers hand batches over in shared memory, which may be small."""
+        workers = min(_MOST_WORKERS, usable_cores() // loaders)
+        if not _SHARED_MEMORY.is_dir():
+            return workers
+        batch = max(len(plan.rows) for plan in self._plans) * RECORD.itemsize
+        room = shutil.disk_usage(_SHARED_MEMORY).free // 2 // loaders
+        return min(workers, room // (_BATCHES_PER_WORKER * batch))
 
 
 def training_plans(

@@ -1,6 +1,6 @@
 """Aligning a manifest's faces once, into shards that are named by what they hold.
 
-A shard is finished when its `.json` exists, so a killed run carries on, and a changed image or
+A shard is finished when its `.json` exists, so a killed run carries on, and a changed image, model or
 setting rebuilds only the shards that it touches.
 """
 
@@ -15,7 +15,8 @@ from filelock import FileLock
 from occaware.core.alignment import CHIP_CENTRE, CHIP_SIZE, CHIP_SPAN
 from occaware.core.arrays import Array
 from occaware.core.errors import OccawareError
-from occaware.data.aligning import Aligner, picture_sizes
+from occaware.data.aligning import Aligner, picture_sizes, still_shown
+from occaware.data.leases import lease_shards, remove_unleased_shards
 from occaware.data.manifest import Manifest, is_geometry
 from occaware.data.splits import assign_splits, stable_hash
 from occaware.data.store import RECORD, STORE_VERSION, FaceSet, targets_of
@@ -63,9 +64,8 @@ def prepare(manifest: Manifest, aus: list[str], detector: str, variant: object =
             reasons[rows[list(shard.failures)]] = list(shard.failures.values())
             sizes[rows] = shard.picture_sizes
         skipped = _report_skipped(manifest, reasons, folder / "skipped.csv")
-        current = {shard.path.stem for shard in built}
-        for stale in (path for path in folder.glob("shard-*") if path.stem not in current):
-            stale.unlink()
+        lease_shards(folder, (shard.path.stem for shard in built))
+        remove_unleased_shards(folder)
     kept = reasons == ""
     names = (
         table["image"] + "#" + table["frame"].astype(str).fillna("") if "frame" in table else table["image"]
@@ -94,7 +94,7 @@ def row_groups(manifest: Manifest) -> list[Array]:
     """Stills in runs, and each video by itself so that it is decoded once."""
     table = manifest.table
     codes, names = pd.factorize(table["image"])
-    video = np.array([is_video(name) for name in names])[codes]
+    video = np.array([is_video(os.path.join(manifest.root, name)) for name in names])[codes]
     if (unnumbered := table.reindex(columns=["frame"])["frame"].isna() & video).any():
         raise manifest.error(unnumbered, "image is a video, so the row needs a frame number")
     stills, frames = np.flatnonzero(~video), np.flatnonzero(video)
@@ -107,25 +107,55 @@ def row_groups(manifest: Manifest) -> list[Array]:
 def _ensure_shard(folder: Path, root: Path, rows: pd.DataFrame, aligner: Aligner) -> _Shard:
     stamps = [file_stamp(os.path.join(root, name)) for name in rows["image"].unique()]
     numbers = rows.drop(columns="image").to_numpy(np.float32).tobytes()
-    shard = folder / f"shard-{digest(list(rows.columns), rows['image'].tolist(), numbers, stamps)}.faces"
-    index, size = shard.with_suffix(".json"), len(rows) * RECORD.itemsize
-    if not (index.exists() and shard.exists() and shard.stat().st_size == size):
-        failures = {}
-        with atomic_path(shard) as partial, partial.open("wb") as file:
-            file.truncate(size)
-            for slot, record in aligner.records(root, rows):
-                if isinstance(record, str):
-                    failures[slot] = record
-                else:
-                    file.seek(slot * RECORD.itemsize)
-                    file.write(record.tobytes())
+    name = digest(list(rows.columns), rows["image"].tolist(), numbers, stamps, *aligner.weights_for(rows))
+    shard, size = folder / f"shard-{name}.faces", len(rows) * RECORD.itemsize
+    failures = _read_failures(index := shard.with_suffix(".json"), len(rows))
+    sizes = _read_sizes(beside := shard.with_suffix(".sizes"), len(rows))
+    if (
+        failures is None
+        or not (shard.exists() and shard.stat().st_size == size)
+        # Releases that wrote no sizes also read some files, such as those with non-square pixels, wrongly.
+        or (sizes is None and not still_shown(root, rows, shard, _usable(len(rows), failures)))
+    ):
+        failures, sizes = _write_shard(shard, root, rows, aligner), None
         write_json(index, failures)
-    failures = {int(slot): reason for slot, reason in read_json(index).items()}
-    sizes = shard.with_suffix(".sizes")  # beside the shard, so that a store without them needs no rebuild
-    if not sizes.exists():
-        usable = ~np.isin(np.arange(len(rows)), list(failures))
-        write_json(sizes, picture_sizes(root, rows, usable).tolist())
-    return _Shard(shard, failures, np.array(read_json(sizes), np.int32))
+    if sizes is None:
+        sizes = picture_sizes(root, rows, _usable(len(rows), failures))
+        write_json(beside, sizes.tolist())
+    return _Shard(shard, failures, sizes)
+
+
+def _usable(slots: int, failures: dict[int, str]) -> Array:
+    return ~np.isin(np.arange(slots), list(failures))
+
+
+def _write_shard(shard: Path, root: Path, rows: pd.DataFrame, aligner: Aligner) -> dict[int, str]:
+    failures = {}
+    with atomic_path(shard) as partial, partial.open("wb") as file:
+        file.truncate(len(rows) * RECORD.itemsize)
+        for slot, record in aligner.records(root, rows):
+            if isinstance(record, str):
+                failures[slot] = record
+            else:
+                file.seek(slot * RECORD.itemsize)
+                file.write(record.tobytes())
+    return failures
+
+
+def _read_failures(path: Path, slots: int) -> dict[int, str] | None:
+    """None if the file is missing or damaged."""
+    try:
+        failures = {int(slot): str(reason) for slot, reason in read_json(path).items()}
+    except (FileNotFoundError, ValueError, AttributeError):
+        return None
+    return failures if all(0 <= slot < slots for slot in failures) else None
+
+
+def _read_sizes(path: Path, slots: int) -> Array | None:
+    try:
+        return np.array(read_json(path), np.int32).reshape(slots, 2)
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
 
 
 def _report_skipped(manifest: Manifest, reasons: Array, path: Path) -> pd.DataFrame:

@@ -44,9 +44,13 @@ def load_clips(data: DataSettings) -> list[Clip]:
     return CLIP_READERS[data.format](data)
 
 
-def load_faces(data: DataSettings) -> FaceSet:
+def load_manifest(data: DataSettings) -> Manifest:
     require_choice("data.format", data.format, READERS)
-    manifest = READERS[data.format](data)
+    return READERS[data.format](data)
+
+
+def load_faces(data: DataSettings) -> FaceSet:
+    manifest = load_manifest(data)
     return prepare(manifest, select_aus(manifest, data.aus), data.detector, data.stride)
 
 

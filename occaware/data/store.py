@@ -12,6 +12,7 @@ from occaware.core.arrays import Array
 from occaware.core.errors import OccawareError
 from occaware.core.landmarks import COUNT
 from occaware.core.targets import HEAD_COLUMNS, Targets, intensity_column, is_intensity
+from occaware.data.splits import people_of
 from occaware.media.storage import digest
 
 STORE_VERSION = 1
@@ -91,7 +92,9 @@ class FaceSet:
         )
 
     def with_training_faces(self, other: "FaceSet") -> "FaceSet":
-        rows = other.rows("train")
+        """Those of `other`, but for people who are tested here."""
+        rows, tested = other.rows("train"), people_of(self.table)[self.table["split"] == "test"]
+        rows = rows[~people_of(other.table).iloc[rows].isin(tested).to_numpy()]
         return replace(
             self,
             table=pd.concat([self.table, other.table.iloc[rows]], ignore_index=True)[self.table.columns],

@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from safetensors.torch import save
 
 from occaware.core.errors import OccawareError
 from occaware.core.spec import HEADER_KEY, ModelSpec
+from occaware.data.seen import Seen
 from occaware.media.storage import atomic_path, checkpoint_path
 
 
@@ -23,10 +24,12 @@ class Checkpoint:
     tensors: dict[str, torch.Tensor]
     job: dict[str, Any] | None = None  # the run's settings, which name paths on the machine that trained it
     clips: tuple[str, ...] = ()  # ids of those that a motion model was trained on
+    seen: Seen | None = None
 
     def contents(self) -> dict[str, Any]:
         header = self.spec.to_header() | {"job": self.job, "clips": list(self.clips)}
-        return {HEADER_KEY: header, "tensors": self.tensors}
+        seen = self.seen and {name: torch.from_numpy(hashes) for name, hashes in vars(self.seen).items()}
+        return {HEADER_KEY: header, "tensors": self.tensors, "seen": seen}
 
 
 def write_torch_file(path: Path, contents: dict[str, Any]) -> None:
@@ -49,13 +52,14 @@ def read_torch_file(path: Path) -> Any:
 
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
-    contents = checkpoint.contents()
+    """A safetensors file is for handing on, so it says nothing of whom the model saw."""
     if path.suffix == ".safetensors":
+        header = replace(checkpoint, clips=()).contents()[HEADER_KEY]
         tensors = {name: tensor.contiguous() for name, tensor in checkpoint.tensors.items()}
         with atomic_path(path) as partial:
-            partial.write_bytes(save(tensors, {HEADER_KEY: json.dumps(contents[HEADER_KEY])}))
+            partial.write_bytes(save(tensors, {HEADER_KEY: json.dumps(header)}))
     else:
-        write_torch_file(path, contents)
+        write_torch_file(path, checkpoint.contents())
 
 
 def load_checkpoint(name: str | Path, task: str | None = None) -> Checkpoint:
@@ -68,7 +72,9 @@ def load_checkpoint(name: str | Path, task: str | None = None) -> Checkpoint:
     spec = ModelSpec.from_header(header, path)
     if task is not None and spec.task != task:
         raise OccawareError(f"{path}: holds a model for {spec.task}, where {task} is needed")
-    return Checkpoint(spec, contents["tensors"], header.get("job"), tuple(header.get("clips", ())))
+    record = contents.get("seen")
+    seen = Seen(record["trained"].numpy(), record["tuned"].numpy()) if record else None
+    return Checkpoint(spec, contents["tensors"], header.get("job"), tuple(header.get("clips", ())), seen)
 
 
 def _read_safetensors(path: Path) -> dict[str, Any]:

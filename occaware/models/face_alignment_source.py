@@ -1,16 +1,26 @@
 """face-alignment's network as a second source of landmarks and part scores."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from occaware.core.errors import OccawareError, first_line
 from occaware.data.tensors import cell_centres
+from occaware.models.crops import crop
 from occaware.models.network import NetworkOutputs
 
 _SIDE = 256
-_WINDOW = 1.25  # FAN expects a looser crop than a chip
+# Centre x and y, half width and half height, in chip units. The library crops 2.05 times a detector's
+# box, and moves it up by 0.12 of the box's height.
+_WINDOW = (0.0, -0.35, 1.72, 1.72)
+_UNSTORED_WINDOW = (0.0, 0.0, 1.25, 1.25)  # what checkpoints that hold none were trained with
+_FACES_AT_ONCE = 32  # each takes about 40 MB
 _SHARPNESS = 20.0
+
+
+def _fill_in_window(module: nn.Module, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    state.setdefault(f"{prefix}window", torch.tensor(_UNSTORED_WINDOW))
 
 
 class FaceAlignmentSource(nn.Module):
@@ -19,8 +29,12 @@ class FaceAlignmentSource(nn.Module):
     Heat-map peaks stand in for visibility, and their spread for sigma. Neither is a probability.
     """
 
+    window: Tensor
+
     def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
+        self.register_buffer("window", torch.tensor(_WINDOW))
+        self.register_load_state_dict_pre_hook(_fill_in_window)  # type: ignore[no-untyped-call]
         import face_alignment
         from face_alignment.models import FAN
 
@@ -37,11 +51,15 @@ class FaceAlignmentSource(nn.Module):
                 f"file in {torch.hub.get_dir()}/checkpoints"
             ) from None
 
+    def _heat_maps(self, images: Tensor) -> Tensor:
+        windows = self.window.expand(images.shape[0], -1)
+        maps: Tensor = self.fan(crop(images, windows, (_SIDE, _SIDE)))[-1]
+        return maps.float()
+
     def forward(self, images: Tensor) -> NetworkOutputs:
-        margin = round(_SIDE * (1 - 1 / _WINDOW) / 2)
-        inner = functional.interpolate(images, _SIDE - 2 * margin, mode="bilinear")
-        maps = self.fan(functional.pad(inner, [margin] * 4))[-1].float()
-        cells = cell_centres(maps.shape[-1], maps.device) * _WINDOW
+        pieces = [images] if torch.compiler.is_exporting() else images.split(_FACES_AT_ONCE)
+        maps = torch.cat([self._heat_maps(piece) for piece in pieces])
+        cells = self.window[:2] + cell_centres(maps.shape[-1], maps.device) * self.window[2:]
         with torch.autocast(images.device.type, enabled=False):
             weights = (_SHARPNESS * maps.flatten(2)).softmax(-1)
             points = weights @ cells

@@ -1,8 +1,9 @@
 """From a clip to its 25 x 12 descriptor, with an occlusion given or found."""
 
-from contextlib import closing
-from dataclasses import asdict, dataclass
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, fields
 from functools import cache
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -12,19 +13,22 @@ from occaware.core.arrays import Array
 from occaware.core.errors import MediaError
 from occaware.core.landmarks import inside
 from occaware.core.regions import region_means
+from occaware.data.aligning import locator_weights
 from occaware.data.clips import Clip
 from occaware.data.occlusion.regions import HIDDEN_REGIONS, paint_occlusion
 from occaware.media.chips import cut_chip
 from occaware.media.opencv import cv2
 from occaware.media.progress import map_on_all_cores
 from occaware.media.storage import WEIGHTS, atomic_path, cache_folder, digest, file_stamp
+from occaware.media.video import is_video
 from occaware.motion.flow import optical_flow, rigid_mask, without_head_motion
 from occaware.motion.lmp import MotionPatterns, skin_mask
 from occaware.motion.settings import LMPSettings
 
 OCCLUSIONS = list(HIDDEN_REGIONS)
 MAX_SECONDS = 30
-_VERSION = 1
+_VERSION, _VIDEO_VERSION = 1, 2  # raise when the descriptors of frame folders, or of videos, change
+_DAMAGED = (BadZipFile, EOFError, KeyError, ValueError)  # what NumPy raises
 _RIGID_POINTS = [0, 16, 27, 28, 36, 39, 42, 45]
 _HEAD_JUMP = 0.05  # chip units
 _WHOLE_CHIP = Alignment.at(chip_pixels(np.zeros(2)), CHIP_SIZE / 2)  # a chip, as an image of itself
@@ -152,15 +156,16 @@ def describe_clips(clips: list[Clip], detector: str, settings: LMPSettings) -> D
 
     def cached(clip: Clip) -> dict[str, Array]:
         stamps = [(str(path.resolve()), file_stamp(path)) for path in clip.files]
-        path = (
-            cache_folder("descriptors") / f"{digest(_VERSION, model, detector, asdict(settings), stamps)}.npz"
-        )
-        if not path.exists():
-            arrays = _describe_every_way(level_clip(clip, locator, settings), locator, settings)
-            with atomic_path(path) as partial:
-                np.savez(partial, allow_pickle=False, **arrays)
-        with np.load(path) as file:
-            return dict(file)
+        weights = locator_weights(detector) if clip.alignment is None else []
+        version = _VIDEO_VERSION if clip.files and is_video(clip.files[0]) else _VERSION
+        name = digest(version, model, detector, asdict(settings), stamps, *weights)
+        path = cache_folder("descriptors") / f"{name}.npz"
+        with suppress(FileNotFoundError, *_DAMAGED), path.open("rb") as file, np.load(file) as stored:
+            return {field.name: stored[field.name] for field in fields(Descriptors)}
+        arrays = _describe_every_way(level_clip(clip, locator, settings), locator, settings)
+        with atomic_path(path) as partial:
+            np.savez(partial, allow_pickle=False, **arrays)
+        return arrays
 
     each = map_on_all_cores(cached, clips, "Describing clips")
     return Descriptors(

@@ -1,5 +1,6 @@
 import shutil
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,13 @@ from PIL import Image
 from occaware.core.alignment import Alignment
 from occaware.core.errors import OccawareError
 from occaware.core.landmarks import COLUMNS, bounding_box
+from occaware.data import aligning, leases
 from occaware.data.batches import Batches, fixed_plans
 from occaware.data.manifest import read_manifest
 from occaware.data.preparation import prepare
 from occaware.data.settings import DataSettings
 from occaware.data.sources import load_training_faces
+from occaware.data.synthetic.sets import drawn_faces
 from occaware.media.images import image_size, read_image
 from tests.support import finish, start
 
@@ -36,7 +39,56 @@ def test_a_changed_image_is_prepared_again_and_a_changed_label_is_not(copy):
     assert second.shards[0].stat().st_mtime_ns == stamp and second.fingerprint() != first.fingerprint()
     Image.new("RGB", (208, 208)).save(copy.parent / first.table["image"][0])
     assert chip.any() and not prepared(copy).read(np.array([0]))["chip"].any()
-    assert not first.shards[0].exists()
+
+
+def test_a_shard_is_deleted_only_when_no_job_reads_it(copy):
+    running = prepared(copy)
+    pd.read_csv(copy)[:50].to_csv(copy, index=False)
+    assert finish("prepare", "data=manifest", f"data.path={copy}", "data.detector=none")[0] == 0
+    assert running.read(np.array([99]))["chip"].any()
+    # A process that has ended holds nothing.
+    folder = running.shards[0].parent
+    lock, _ = leases._held.pop(folder)
+    lock.release()
+    assert prepared(copy).shards == list(folder.glob("*.faces")) and len(list(folder.glob(".reader*"))) == 2
+
+
+@pytest.mark.parametrize("suffix", [".json", ".sizes", ".faces"])
+@pytest.mark.parametrize("damage", [b"", b"\xff\x00", b"[[1]]", b'{"900": "x"}', b"null"])
+def test_a_damaged_cache_entry_is_rebuilt(copy, suffix, damage):
+    pd.read_csv(copy)[:3].to_csv(copy, index=False)
+    path = prepared(copy).shards[0].with_suffix(suffix)
+    whole = path.read_bytes()
+    path.write_bytes(damage)
+    assert len(prepared(copy).table) == 3 and path.read_bytes() == whole
+
+
+def test_a_damaged_drawn_set_is_drawn_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("OCCAWARE_CACHE", str(tmp_path))
+    whole = (path := drawn_faces(1)).read_bytes()
+    for damaged in (whole[:-4], b"\xff"):
+        path.write_bytes(damaged)
+        assert drawn_faces(1).read_bytes() == whole
+    (image := path.with_name("drawn_0000_3.jpg")).unlink()
+    assert drawn_faces(1) == path and image.exists()
+
+
+def test_other_shipped_weights_rebuild_only_the_shards_that_they_made(copy, monkeypatch):
+    # If this fails, prepared faces of earlier releases are rebuilt, and their runs cannot resume.
+    assert aligning.locator_weights("yunet") == []
+    table, unmarked = pd.read_csv(copy)[:3], copy.with_name("unmarked.csv")
+    table.to_csv(copy, index=False)
+    table.drop(columns=COLUMNS).to_csv(unmarked, index=False)
+    before = [prepared(path).fingerprint() for path in (copy, unmarked)]
+    monkeypatch.setattr(aligning, "_UNNAMED_WEIGHTS", ())
+    monkeypatch.setattr(aligning, "locator_weights", aligning.locator_weights.__wrapped__)
+    assert prepared(copy).fingerprint() == before[0] and prepared(unmarked).fingerprint() != before[1]
+
+
+def test_added_training_faces_hold_no_tested_person(faces):
+    everyone = replace(faces, table=faces.table.assign(split="train"))
+    table = faces.with_training_faces(everyone).table
+    assert len(table) == 190 and table.groupby("subject")["split"].agg(set).tolist().count({"test"}) == 2
 
 
 @pytest.mark.parametrize("given", ["68 points", "box", "nothing"])
@@ -61,6 +113,16 @@ def test_a_store_without_picture_sizes_gains_them_and_keeps_its_shards(copy):
     shard.with_suffix(".sizes").unlink()
     assert prepared(copy).picture_sizes[:2].tolist() == [[208, 190], [208, 208]]
     assert shard.stat().st_mtime_ns == stamp
+
+
+def test_an_earlier_releases_shard_of_a_picture_that_it_read_wrongly_is_rebuilt(copy, monkeypatch):
+    pd.read_csv(copy)[:3].to_csv(copy, index=False)
+    with monkeypatch.context() as patch:
+        patch.setattr(aligning, "read_image", lambda path: read_image(path)[:, ::-1].copy())
+        (shard,) = prepared(copy).shards
+    wrong = shard.read_bytes()
+    shard.with_suffix(".sizes").unlink()
+    assert prepared(copy).shards[0].read_bytes() != wrong
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])

@@ -228,12 +228,38 @@ def test_landmark_sets(tmp_path):
     )
     assert read_300w(tmp_path).table.iloc[0][["image", "x_0", "y_67"]].tolist() == ["a/image_1.PNG", 10.5, 20]
     put(tmp_path, "000123_ldmks.txt", "".join(f"{i} 0\n" for i in range(70))), put(tmp_path, "000123.png")
-    Image.fromarray(np.array([[1, 16, 18] + [1] * 67], np.uint8)).save(tmp_path / "000123_seg.png")
+    classes = {"skin": 1, "hair": 13, "beard": 14, "glasses": 16, "facewear": 18, "ignore": 255}
+    Image.fromarray(np.array([[*classes.values()] + [1] * 64], np.uint8)).save(tmp_path / "000123_seg.png")
     row = read_face_synthetics(tmp_path).table.fillna(9).iloc[0]
-    assert row[["image", "x_69", "visible_0", "visible_1", "visible_2"]].tolist() == [
-        "000123.png",
-        69,
-        1,
-        9,
-        0,
+    assert row[["image", "x_69"]].tolist() == ["000123.png", 69]
+    assert [row[f"visible_{i}"] for i in range(6)] == [1, 0, 1, 0, 0, 9]
+
+
+def test_a_mirror_image_of_300w_is_the_same_person(tmp_path):
+    for name in ("afw/815038_1", "afw/815038_2", "lfpw/image_0001", "lfpw/image_0002"):
+        put(tmp_path, f"{name}.pts", "1 2\n" * 68), put(tmp_path, f"{name}_mirror.pts", "1 2\n" * 68)
+    people = read_300w(tmp_path).table["subject"].value_counts().to_dict()
+    assert people == {"afw/815038": 4, "lfpw/image_0001": 2, "lfpw/image_0002": 2}
+
+
+def test_each_fold_of_disfa_plus_tests_three_of_its_nine_people(tmp_path):
+    for number in (1, 3, 4, 7, 9, 10, 13, 25, 27):
+        put(tmp_path, f"Images/SN{number:03d}/A/000.jpg")
+        put(tmp_path, f"Labels/SN{number:03d}/A/AU4.txt", "000.jpg 3\n")
+    tested = [
+        set(read_disfa_plus(tmp_path, f, 1).table.query("split == 'test'")["subject"]) for f in (1, 2, 3)
     ]
+    assert [len(people) for people in tested] == [3, 3, 3] and len(set.union(*tested)) == 9
+
+
+@pytest.mark.parametrize(
+    ("heading", "images", "expected"),
+    [(1, range(6), [2, 3]), (1, [2, 3], [2, 3]), (1, range(1, 7), [3, 4]), (0, range(6), [3, 4])],
+    ids=["BP4D+", "only its labelled images", "numbered again from 1", "BP4D"],
+)
+def test_labels_of_bp4d_plus_count_from_1_and_its_images_from_0(tmp_path, heading, images, expected):
+    for subject in ("F001", "M003"):
+        put(tmp_path, f"{subject}_T1.csv", f"{heading},1\n3,0\n4,1\n")
+        for number in images:
+            put(tmp_path, f"{subject}/T1/{number:04d}.jpg")
+    assert read_bp4d(tmp_path, 1, 1).table["image"].tolist()[:2] == [f"F001/T1/{n:04d}.jpg" for n in expected]

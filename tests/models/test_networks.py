@@ -6,13 +6,14 @@ import pytest
 import timm
 import torch
 
-from occaware.core.alignment import CHIP_FACE
+from occaware.core.alignment import CHIP_FACE, Alignment
 from occaware.core.facs import POINTS
 from occaware.core.landmarks import part_means
 from occaware.core.part_boxes import CROPS
 from occaware.data.augmentation import to_images
 from occaware.models.backbones import create_trunk
 from occaware.models.crops import Parts
+from occaware.models.face_alignment_source import FaceAlignmentSource
 from occaware.models.gated_parts import GatedArchitecture, GatedPartsNetwork, gated_spec
 from occaware.models.loading import trained_source
 from occaware.models.network import NetworkOutputs
@@ -102,6 +103,32 @@ def test_face_alignment_is_a_source_of_landmarks(tmp_path, monkeypatch):
         and found.logits.isfinite().all()
         and model.spec.landmark_model is None
     )
+
+
+class Spot(torch.nn.Module):
+    """In FAN's place: every landmark is where the picture is bright."""
+
+    def forward(self, crops):
+        self.crops = crops
+        return [torch.nn.functional.avg_pool2d(crops[:, :1], 4).expand(-1, 68, -1, -1)]
+
+
+def test_face_alignment_gets_the_crop_that_it_would_cut_itself(monkeypatch):
+    from face_alignment import models, utils
+
+    monkeypatch.setattr(models, "FAN", lambda _: Spot())
+    source, images = FaceAlignmentSource(), torch.zeros(40, 3, 160, 160)
+    images[:, :, 116:124, 36:44] = 1
+    assert torch.allclose(source(images).landmarks, torch.tensor([-0.5, 0.5]), atol=0.03)
+    assert len(source.fan.crops) == 8  # the rest of the batch, after 32
+
+    chip = Alignment.from_box(np.array([-50.0, -50, 100, 100]))
+    centre = chip.to_chip(np.array([[0, -100 * utils.CENTER_Y_OFFSET]]))[0]
+    half = utils.SCALE_FACTOR * (100 + 100) / utils.REFERENCE_SCALE / 2 / chip.scale
+    assert np.allclose(source.window, [*centre, half, half], atol=0.05)
+
+    source.load_state_dict({})  # as a checkpoint of 0.2.0 has it
+    assert source.window.tolist() == [0, 0, 1.25, 1.25]
 
 
 def test_small_maps_as_matrices_change_no_gradient():

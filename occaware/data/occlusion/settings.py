@@ -1,6 +1,7 @@
 """Which occluders a job trains and tests with."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from occaware.core.errors import OccawareError, require_choice, require_positive
 from occaware.data.occlusion.placement import Occluder
@@ -25,6 +26,9 @@ class OcclusionSettings:
     held_out: dict[str, str | None]
 
     def __post_init__(self) -> None:
+        self.train, self.test = (
+            ["none" if name == "clean" else name for name in names] for names in (self.train, self.test)
+        )
         require_positive(**{"occlusion.variants": self.variants, "occlusion.seed + 1": self.seed + 1})
         if not (self.validation and self.test):
             raise OccawareError("occlusion.train and occlusion.test each need a kind; `none` is one")
@@ -33,8 +37,12 @@ class OcclusionSettings:
         for name in self.test:
             if name != kind_of(name) and not self.held_out.get(kind_of(name)):
                 raise OccawareError(f"the condition {name} needs occlusion.held_out.{kind_of(name)}")
-        for source in filter(None, (*self.cutouts.values(), *self.held_out.values())):
-            cutout_files(source)
+        self.files()
+
+    def files(self) -> list[Path]:
+        """Every cut-out, held out or not."""
+        sources = filter(None, (*self.cutouts.values(), *self.held_out.values()))
+        return [path for source in sources for path in cutout_files(source)]
 
     @property
     def validation(self) -> list[str]:

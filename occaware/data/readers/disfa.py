@@ -8,7 +8,7 @@ import pandas as pd
 from occaware.core.errors import OccawareError
 from occaware.core.targets import MAX_INTENSITY, intensity_column
 from occaware.data.manifest import Manifest
-from occaware.data.readers.folds import with_fold
+from occaware.data.readers.folds import DISFA_PLUS_PARTS, with_fold
 from occaware.data.readers.tree import IMAGE, Tree
 
 
@@ -61,4 +61,4 @@ def read_disfa_plus(root: Path, fold: int, stride: int) -> Manifest:
             for name in table.index
         ]
         tables.append(table.assign(image=paths, subject=subject, trial=trial))
-    return Manifest(with_fold(pd.concat(tables, ignore_index=True), fold), root, root)
+    return Manifest(with_fold(pd.concat(tables, ignore_index=True), fold, DISFA_PLUS_PARTS), root, root)

@@ -1,4 +1,4 @@
-"""The standard three subject folds of DISFA and BP4D."""
+"""The standard three subject folds of DISFA and BP4D, and ours of DISFA+."""
 
 import numpy as np
 import pandas as pd
@@ -14,13 +14,15 @@ _PARTS = (
     "SN003 SN004 SN005 SN007 SN008 SN017 SN023 SN025 SN029 "
     "F004 F006 F007 F012 F014 F015 F017 F019 F021 M003 M006 M009 M015",
 )
-_PART_OF = {subject: part for part, names in enumerate(_PARTS) for subject in names.split()}
+# DISFA's parts hold four, one and four of these nine people, so SN025 and SN027 move to the second.
+DISFA_PLUS_PARTS = ("SN001 SN009 SN010", "SN013 SN025 SN027", "SN003 SN004 SN007")
 
 
-def with_fold(table: pd.DataFrame, fold: int) -> pd.DataFrame:
+def with_fold(table: pd.DataFrame, fold: int, parts: tuple[str, ...] = _PARTS) -> pd.DataFrame:
     """Folds 1, 2 and 3 test on parts 3, 2 and 1. People outside the lists get a part by hash."""
     subjects = table["subject"]
-    tested = subjects.map(_PART_OF).fillna(pd.Series(stable_hash(subjects) % 3, table.index)) == 3 - fold
+    part_of = {subject: part for part, names in enumerate(parts) for subject in names.split()}
+    tested = subjects.map(part_of).fillna(pd.Series(stable_hash(subjects) % 3, table.index)) == 3 - fold
     if tested.all() or not tested.any():
         raise OccawareError(
             f"fold {fold} needs people both inside and outside its test part; the download lacks some"

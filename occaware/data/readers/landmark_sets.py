@@ -13,8 +13,9 @@ from occaware.data.manifest import VISIBLE, Manifest
 from occaware.data.readers.tree import IMAGE, Tree
 from occaware.media.progress import track
 
-# Segmentation classes: headwear and facewear hide a landmark; glasses may be clear or dark.
-_VISIBILITY = {16: np.nan, 17: 0.0, 18: 0.0, 255: np.nan}
+# Segmentation classes: hair, glasses, headwear and facewear hide a landmark, and 255 is "ignore".
+# A clear lens has the class of what lies behind it.
+_VISIBILITY = {13: 0.0, 16: 0.0, 17: 0.0, 18: 0.0, 255: np.nan}
 
 
 def landmark_columns(points: Array, path: Path) -> dict[str, float]:
@@ -55,7 +56,8 @@ def read_300w(root: Path) -> Manifest:
         stem = path.rpartition(".")[0]
         pairs = [row for row in tree.words(path) if re.match(r"[-\d.]", row[0])]
         points = tree.numbers(path, 2, pairs) - 1  # the files count pixels from 1
-        subject = re.sub(r"(?<=\d{6})_\d$|_mirror$", "", stem)  # HELEN and AFW number one person's photos
+        # HELEN and AFW number one person's photos, and dlib's copy adds a mirror image of each.
+        subject = re.sub(r"((?<=\d{6})_\d)?(_mirror)?$", "", stem, flags=re.IGNORECASE)
         rows.append(
             {
                 "image": images.get(stem, f"{stem}.jpg"),

@@ -37,19 +37,30 @@ Rows = list[dict[str, Any]]
 
 def drawn_faces(people: int) -> Path:
     """The manifest of this many people, with five faces each."""
-    return _cached("faces", people, _write_faces)
+    return _cached("faces", people, _write_faces, FACES_PER_PERSON)
 
 
 def drawn_clips(people: int) -> Path:
     """The manifest of this many people, each going from neutral to all six expressions."""
-    return _cached("clips", people, _write_clips)
+    return _cached("clips", people, _write_clips, len(EXPRESSIONS))
 
 
-def _cached(name: str, people: int, write: Callable[[Path, str, Person, np.random.Generator], Rows]) -> Path:
+def _is_whole(manifest: Path, rows: int) -> bool:
+    try:
+        *lines, unfinished = manifest.read_text(encoding="utf-8").split("\n")
+    except (FileNotFoundError, UnicodeDecodeError):
+        return False
+    files = [manifest.parent / line.partition(",")[0] for line in lines[1:]]
+    return not unfinished and len(files) == rows and all(path.exists() for path in files)
+
+
+def _cached(
+    name: str, people: int, write: Callable[[Path, str, Person, np.random.Generator], Rows], each: int
+) -> Path:
     folder = cache_folder("drawn", f"{name}-{people}-v{_VERSION}")
     manifest = folder / "manifest.csv"
     with FileLock(folder / ".lock"):
-        if not manifest.exists():
+        if not _is_whole(manifest, people * each):
             rows: Rows = []
             for number in track(range(people), f"Drawing {name}"):
                 rng, subject = np.random.default_rng([number, *name.encode()]), f"drawn_{number:04d}"
