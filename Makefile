@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test
+.PHONY: train test gpu-check gpu-bundle
 
 train: .venv/.installed
 	$(BIN)/python train.py experiment=occlusion_aware
@@ -12,6 +12,16 @@ test: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
+
+# With the packages that $(PYTHON) has: it installs and downloads nothing, and draws its own faces.
+gpu-check:
+	$(PYTHON) -c "import sys, torch; torch.cuda.is_available() or sys.exit('PyTorch sees no GPU')"
+	$(PYTHON) -m pytest -k cuda tests/training tests/analysis/test_devices.py; passed=$$?; \
+	$(PYTHON) -m benchmarks.training && exit $$passed
+
+gpu-bundle:
+	git archive --prefix=occaware/ -o gpu-bundle.tar.gz HEAD Makefile pyproject.toml README.md LICENSE \
+		occaware conf tests benchmarks
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv

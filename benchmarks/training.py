@@ -1,5 +1,9 @@
-"""The input path and a training step, beside a plain per-sample Dataset. Uses CUDA when present."""
+"""The input path and a training step, beside a plain per-sample Dataset. Uses CUDA when present.
 
+`python -m benchmarks.training` runs it on drawn faces, and needs neither the material nor a network.
+"""
+
+import shutil
 from dataclasses import astuple, fields
 from itertools import cycle
 
@@ -19,6 +23,7 @@ from occaware.data.batches import Batches, training_plans
 from occaware.data.manifest import read_manifest
 from occaware.data.preparation import prepare
 from occaware.data.sample_random import SampleRandom, draw_uniforms
+from occaware.data.synthetic.sets import drawn_faces
 from occaware.media.chips import cut_chip
 from occaware.media.images import read_image
 from occaware.models.crops import crop
@@ -61,26 +66,22 @@ class PlainDataset(Dataset):
 
 
 def run(material, scratch, options):
+    measure(material / "data/faces/manifest.csv")
+
+
+def measure(manifest_path):
     set_up_libraries()
     cuda = torch.cuda.is_available()
     device, size, steps = (torch.device("cuda"), 1024, 10) if cuda else (torch.device("cpu"), 32, 8)
     with initialize_config_dir(str(CONF), version_base="1.3"):
         job = typed(AUJob, compose("train", ["name=benchmark"]))
-    manifest = read_manifest(material / "data/faces/manifest.csv")
+    manifest = read_manifest(manifest_path)
     faces = prepare(manifest, manifest.aus, "yunet", 1)
     job.recipe.frozen_stages = 0
     spec = gated_spec(GatedArchitecture(*astuple(job.model)[: len(fields(GatedArchitecture))]), faces.aus)
     network, on_cpu = (GatedPartsNetwork(spec, source=trained_source("face_parts")) for _ in range(2))
     module = GatedModule(network, FaceDataModule(faces, job.occlusion, size, 0), job.recipe, {})
     on_cpu.to(memory_format=torch.channels_last)
-    plain = cycle_without_storing(
-        DataLoader(
-            PlainDataset(manifest, on_cpu, job.occlusion.training_occluder()),
-            size,
-            num_workers=12 * cuda,
-            drop_last=True,
-        )
-    )
     module.to(device).to(memory_format=torch.channels_last)
     occluder, optimizer = (
         job.occlusion.training_occluder().to(device),
@@ -91,6 +92,9 @@ def run(material, scratch, options):
         for epoch in range(9)
         for p in training_plans(module.data.training_rows, job.occlusion.train, size, 0, epoch)
     ]
+    workers = 12 if cuda and shutil.disk_usage("/dev/shm").free > 16e9 else 0  # its float crops fill it
+    dataset = PlainDataset(manifest, on_cpu, job.occlusion.training_occluder())
+    plain = cycle_without_storing(DataLoader(dataset, size, num_workers=workers, drop_last=True))
     batches = (batch.to(device) for batch in cycle_without_storing(Batches(faces, plans).loader(device)))
 
     def input_path():
@@ -142,3 +146,7 @@ def run(material, scratch, options):
 def cycle_without_storing(loader):
     while True:
         yield from loader
+
+
+if __name__ == "__main__":
+    measure(drawn_faces(360 if torch.cuda.is_available() else 20))

@@ -3,21 +3,25 @@
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import hydra
+from filelock import FileLock, Timeout
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigKeyError, OmegaConfBaseException
 from yaml import YAMLError
 
-from occaware.cli.exits import one_line_errors
-from occaware.cli.overrides import SWEEP_FLAGS, with_literal_paths
+from occaware.cli.exits import one_line_errors, stop_on_signals
+from occaware.cli.overrides import SWEEP_FLAGS, refuse_lightning_names, with_literal_paths, with_requeues
 from occaware.core.errors import OccawareError, first_line, require_choice
 from occaware.core.spec import TASKS
+from occaware.media.storage import cache_folder, digest
 
 T = TypeVar("T")
 
@@ -45,20 +49,27 @@ def _escaped(value: Any) -> Any:
     return value.replace("${", r"\${") if isinstance(value, str) else value
 
 
+def _is_submitted() -> bool:
+    """Whether submitit runs this job, in a process of its own."""
+    return (
+        "submitit" in str(HydraConfig.get().launcher._target_) and HydraConfig.get().mode is RunMode.MULTIRUN
+    )
+
+
 @contextmanager
 def _as_single_job(launcher: list[str]) -> Iterator[None]:
     """Lightning starts further processes by repeating the command line, which must name this job alone."""
     import torch
 
-    arguments, environment = sys.argv, dict(os.environ)
+    arguments, environment, config = sys.argv, dict(os.environ), HydraConfig.get()
     folders = [
-        a
-        for pair in zip(arguments, arguments[1:], strict=False)
-        if pair[0] in ("--config-dir", "-cd")
-        for a in pair
+        f"--config-dir={s.path}" for s in config.runtime.config_sources if s.provider == "command-line"
     ]
-    folders += [a for a in arguments if a.startswith("--config-dir=")]
-    sys.argv = [*launcher, *folders, *HydraConfig.get().overrides.task]
+    main = sys.modules["__main__"]
+    program = main.__spec__
+    if _is_submitted():  # the program that Lightning would repeat is submitit's
+        main.__spec__, launcher = find_spec("occaware.__main__"), ["occaware", "train"]
+    sys.argv = [*launcher, *folders, *config.overrides.task]
     try:
         yield
     finally:
@@ -67,13 +78,13 @@ def _as_single_job(launcher: list[str]) -> Iterator[None]:
         for name in ("LOCAL_RANK", "NODE_RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT"):
             if name not in environment:
                 os.environ.pop(name, None)
-        sys.argv = arguments
+        sys.argv, main.__spec__ = arguments, program
 
 
 def _train(config: DictConfig, launcher: list[str]) -> None:
     from occaware.models.export import export_for_prediction
     from occaware.training import jobs
-    from occaware.training.run_folder import is_first_process
+    from occaware.training.cluster import is_first_process
     from occaware.training.train import train_network
 
     require_choice("task", config.task, TASKS)
@@ -88,11 +99,8 @@ def _train(config: DictConfig, launcher: list[str]) -> None:
         with _as_single_job(launcher):
             train_detector(typed(DetectorJob, config))
         return
-    kind: type[jobs.AUJob | jobs.SinglePassJob | jobs.FacePartJob] = jobs.FacePartJob
-    if config.task == "action_units":
-        kind = jobs.SinglePassJob if config.model.get("network") == "single_pass" else jobs.AUJob
     with _as_single_job(launcher):
-        folder = train_network(typed(kind, config))
+        folder = train_network(typed(jobs.network_job(config.task, config.model), config))
     if config.task == "action_units" and config.trainer.export and is_first_process():
         export_for_prediction(folder / "best.ckpt")
 
@@ -162,6 +170,20 @@ _COMMANDS: dict[str, Callable[[DictConfig, list[str]], None]] = {
 _RUNS = ("train", "evaluate")  # the commands that make run folders
 
 
+@contextmanager
+def _sole_writer(output: Path) -> Iterator[None]:
+    """The lock lies in the cache, since the output must be an empty folder."""
+    lock = FileLock(cache_folder("locks") / f"{digest(str(output.resolve()))}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise OccawareError(f"{output}: another process is writing there") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 def _start(command: str, launcher: list[str], config: DictConfig) -> None:
     if missing := OmegaConf.missing_keys(config):
         raise OccawareError(f"{command} needs {min(missing)}=...")
@@ -169,27 +191,32 @@ def _start(command: str, launcher: list[str], config: DictConfig) -> None:
         from occaware.training.running import set_up_libraries
 
         set_up_libraries()
-    _COMMANDS[command](config, launcher)
+    with _sole_writer(Path(config.output)) if "output" in config else nullcontext():
+        _COMMANDS[command](config, launcher)
 
 
 def run(command: str, arguments: list[str], launcher: list[str]) -> None:
     """`launcher` is the start of the command line, up to the overrides."""
     os.environ["HYDRA_FULL_ERROR"] = "1"  # errors come to us, to be told in one line
+    refuse_lightning_names(arguments)
     safe, sweep = with_literal_paths(
         [a for a in arguments if a not in SWEEP_FLAGS], any(a in SWEEP_FLAGS for a in arguments)
     )
-    sys.argv = [launcher[0], *(["--multirun"] if sweep else []), *safe]
+    sys.argv = [launcher[0], *(["--multirun"] if sweep else []), *with_requeues(safe)]
 
     def task(config: DictConfig) -> None:
-        with one_line_errors(), _config_errors():  # in here, or Hydra adds a line of its own
+        # In here, or Hydra adds a line of its own. A submitted job hands its error to the sweep.
+        with nullcontext() if _is_submitted() else one_line_errors(), _config_errors():
             _start(command, launcher, config)
 
-    with _config_errors():
+    with stop_on_signals(), _config_errors():
         hydra.main(str(CONF), command, "1.3")(task)()
     if sweep and sweep.is_dir() and command in _RUNS:
+        from occaware.training.cluster import is_first_process
         from occaware.training.evaluation.comparison import compare_runs
 
-        compare_runs([sweep], sweep / "comparison.html")
+        if is_first_process():
+            compare_runs([sweep], sweep / "comparison.html")
 
 
 @contextmanager

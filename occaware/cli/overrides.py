@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
+from occaware.core.errors import OccawareError
 from occaware.media.storage import WEIGHTS, digest
 
 _PATH_KEY = re.compile(
@@ -13,6 +14,38 @@ _PATH_KEY = re.compile(
 )
 _MODEL_KEYS = ("ckpt", "init_from", "model.face_parts")
 SWEEP_FLAGS = ("-m", "--multirun")
+# What Lightning and its templates call a setting, and what we do.
+_OUR_NAMES = {
+    "trainer.max_epochs": "recipe.epochs",
+    "trainer.min_epochs": "recipe.epochs",
+    "trainer.max_steps": "recipe.epochs",
+    "trainer.check_val_every_n_epoch": "recipe.validate_every",
+    "trainer.strategy": "trainer=ddp",
+    "trainer.gpus": "trainer.devices",
+    "trainer.default_root_dir": "run_dir",
+    "data.batch_size": "recipe.batch_size",
+    "data.num_workers": "trainer.workers",
+    "ckpt_path": "ckpt to evaluate, or init_from to fine-tune",
+}
+_REQUEUES = "hydra.launcher.max_num_timeout"
+
+
+def _key(argument: str) -> str:
+    return argument.partition("=")[0].lstrip("+")
+
+
+def refuse_lightning_names(arguments: list[str]) -> None:
+    for key in map(_key, arguments):
+        if key in _OUR_NAMES:
+            raise OccawareError(f"unknown option '{key}'; use {_OUR_NAMES[key]}")
+
+
+def with_requeues(arguments: list[str]) -> list[str]:
+    """By its own default, submitit gives up on a job at its first time-out."""
+    if (launcher := "hydra/launcher=submitit_slurm") not in arguments or _REQUEUES in map(_key, arguments):
+        return arguments
+    at = arguments.index(launcher) + 1
+    return [*arguments[:at], f"{_REQUEUES}=20", *arguments[at:]]
 
 
 def quoted(text: str) -> str:

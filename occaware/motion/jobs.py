@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from pytorch_lightning.callbacks import TQDMProgressBar
 from pytorch_lightning.loggers import Logger
 
 from occaware.core.errors import OccawareError
 from occaware.core.facs import EXPRESSIONS
 from occaware.data.clips import Clip
+from occaware.data.seen import Seen, name_hashes
 from occaware.data.settings import DataSettings
 from occaware.data.sources import load_clips
 from occaware.media.storage import checkpoint_path, digest, file_stamp
@@ -23,9 +25,12 @@ from occaware.motion.stored import TrainedMotion
 from occaware.motion.study import cross_validate, fusion_answers, per_expression
 from occaware.motion.sweep import PUBLISHED_SET_SIZE, connected_sets
 from occaware.reports.results import Results
+from occaware.training.cluster import Layout
+from occaware.training.evaluation.leaks import describe_overlap
 from occaware.training.jobs import EvaluationJob, TrainingJob
+from occaware.training.processes import ProcessCallback
 from occaware.training.running import run_job
-from occaware.training.trainer import create_trainer
+from occaware.training.trainer import create_trainer, run_trainer
 
 _DRAWN_SET_SIZE = 6
 _OPTIMISTIC = (
@@ -58,6 +63,23 @@ def _clip_ids(clips: list[Clip]) -> list[str]:
     ]
 
 
+def _seen(clips: list[Clip]) -> Seen:
+    people = np.unique(name_hashes(clip.subject for clip in clips))
+    return Seen(people, people[:0])
+
+
+def _unseen_clips(
+    job: EvaluationJob, checkpoint: Checkpoint, clips: list[Clip]
+) -> tuple[list[Clip], list[str]]:
+    """Those of people that the model was not trained on, and a note on the others."""
+    if checkpoint.seen is None:
+        return clips, [f"{job.ckpt} has no record of whom it saw: training people may be scored."]
+    people, keep = pd.Series([clip.subject for clip in clips]), job.seen_people == "keep"
+    known = np.isin(name_hashes(people), checkpoint.seen.trained)
+    notes = describe_overlap(people, known, keep)
+    return [clip for clip, seen in zip(clips, known, strict=True) if keep or not seen], notes
+
+
 def _study(checkpoint: Checkpoint, clips: list[Clip], descriptors: Descriptors) -> Results:
     trained, job = TrainedMotion.load(checkpoint), checkpoint.job
     size = checkpoint.spec.architecture["max_set_size"]
@@ -88,11 +110,17 @@ def train_motion(job: MotionJob) -> Path:
 
     def work(folder: Path, logger: Logger | None) -> Results:
         module = MotionModule(descriptors, design, job.model, size)
-        one_cpu = replace(job.trainer, accelerator="cpu", devices=1, num_nodes=1, precision="32-true")
-        create_trainer(
-            one_cpu, folder, logger, max_epochs=1, enable_checkpointing=False, callbacks=[TQDMProgressBar()]
-        ).fit(module)
+        cpu = replace(job.trainer, accelerator="cpu", precision="32-true")
+        callbacks = [ProcessCallback(), TQDMProgressBar()]
+        print("Training on the CPU.", flush=True)
+        run_trainer(
+            create_trainer(
+                cpu, Layout(), folder, logger, max_epochs=1, enable_checkpointing=False, callbacks=callbacks
+            ),
+            module,
+        )
         checkpoint = module.trained.checkpoint(size, job.settings(), _clip_ids(clips))
+        checkpoint = replace(checkpoint, seen=_seen(clips))
         for name in ("best.ckpt", "last.ckpt"):
             save_checkpoint(folder / name, checkpoint)
         return _study(checkpoint, clips, descriptors)
@@ -109,13 +137,17 @@ def evaluate_motion(job: EvaluationJob, checkpoint: Checkpoint) -> Path:
         raise OccawareError(
             f"the model was trained on {shared[0].name}; evaluate on all of its own clips, or on none"
         )
+    clips, notes = (clips, []) if own else _unseen_clips(job, checkpoint, clips)
     descriptors = _describe(clips, job.data, trained.lmp)
 
     def work(folder: Path, logger: Logger | None) -> Results:
         if own:
             return _study(checkpoint, clips, descriptors)
         answers = fusion_answers(trained.models, descriptors, np.arange(len(clips)))
-        return motion_results(answers, clips, descriptors.picked, trained, None)
+        results = motion_results(answers, clips, descriptors.picked, trained, None)
+        results.metrics["leak_notes"] = notes
+        results.page.notes += notes
+        return results
 
     stamp = file_stamp(checkpoint_path(job.ckpt))
     return run_job(job, [stamp, ids, digest(descriptors.told.tobytes())], work)

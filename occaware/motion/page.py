@@ -16,7 +16,7 @@ from occaware.motion.descriptors import OCCLUSIONS
 from occaware.motion.stored import TrainedMotion
 from occaware.reports.figures import add_legend, draw_bars, draw_lines, panels
 from occaware.reports.page import Block, Page, picture_of
-from occaware.reports.results import Results
+from occaware.reports.results import Results, condition_name
 
 _METHODS = (
     "adapted: the paper's model, told the occlusion. self_chosen: it finds the occlusion itself, and "
@@ -56,13 +56,22 @@ def motion_results(
         for name, model in zip(OCCLUSIONS, trained.models, strict=True)
     }
     blocks = [
-        Block("Accuracy per occlusion", _METHODS, accuracy.assign(picked_right=picked_right), headline=True),
+        Block(
+            "Accuracy per occlusion",
+            _METHODS,
+            accuracy.assign(picked_right=picked_right).rename(condition_name),
+            headline=True,
+        ),
         Block(
             "Region weights",
             "Darker is heavier, grey is hidden, and the chosen regions are numbered.",
             picture=picture_of(_heat_maps(trained)),
         ),
-        Block("Chosen regions", "Best first, for the model that is kept.", pd.DataFrame(chosen).T),
+        Block(
+            "Chosen regions",
+            "Best first, for the model that is kept.",
+            pd.DataFrame(chosen).T.rename(condition_name),
+        ),
     ]
     if binary is not None:
         blocks += _binary_blocks(binary, len(trained.models[0].detectors[0].regions))
@@ -95,7 +104,9 @@ def _heat_maps(trained: TrainedMotion) -> Figure:
         for feature in (MEAN_FACE[36:42], MEAN_FACE[42:48], MEAN_FACE[48:60]):
             axis.fill(*feature.T, fill=False, linewidth=0.8)
         axis.set(xlim=(-0.85, 0.85), ylim=(1.3, -0.45), xticks=[], yticks=[], aspect="equal", frame_on=False)
-        axis.set(title=EXPRESSIONS[e] if o == 0 else "", ylabel=OCCLUSIONS[o] if e == 0 else "")
+        axis.set(
+            title=EXPRESSIONS[e] if o == 0 else "", ylabel=condition_name(OCCLUSIONS[o]) if e == 0 else ""
+        )
     return figure
 
 
@@ -103,7 +114,7 @@ def _binary_blocks(binary: pd.DataFrame, regions: int) -> list[Block]:
     curves, curve_axes = panels(len(EXPRESSIONS), 3, 2.6, sharey=True)
     bars, bar_axes = panels(len(EXPRESSIONS), 2, 2.4, sharey=True)
     for expression, curve_axis, bar_axis in zip(EXPRESSIONS, curve_axes, bar_axes, strict=True):
-        rows = pd.DataFrame(binary.xs(expression, level=1))
+        rows = pd.DataFrame(binary.xs(expression, level=1)).rename(condition_name)
         by_count = rows.drop(columns=["best", "clean_trained"]).rename(columns=int).sort_index(axis=1)
         draw_lines(curve_axis, by_count.T.rename_axis("regions"), expression)
         chosen = by_count.ffill(axis=1)[regions]
@@ -141,5 +152,5 @@ def _confusions(table: pd.DataFrame) -> Figure:
             )
         axis.set_xticks(range(len(EXPRESSIONS)), [e[:3] for e in EXPRESSIONS])
         axis.set_yticks(range(len(EXPRESSIONS)), EXPRESSIONS)
-        axis.set_title(name)
+        axis.set_title(condition_name(name))
     return figure

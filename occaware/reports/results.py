@@ -17,6 +17,11 @@ PREDICTIONS = "predictions.csv"
 SUMMARY = "summary.txt"
 
 
+def condition_name(condition: object) -> str:
+    """As people read it. Settings and data files call the clean condition by its occluder, `none`."""
+    return "clean" if condition == "none" else str(condition)
+
+
 def _with_nulls(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _with_nulls(item) for key, item in value.items()}

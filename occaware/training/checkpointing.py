@@ -1,12 +1,14 @@
 """Keeping a run's checkpoints and history, and stopping it early or on a NaN."""
 
 import math
+import sys
 from pathlib import Path
 from typing import Any, cast
 
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.plugins.io import TorchCheckpointIO
+from tqdm import tqdm
 
 from occaware.core.errors import OccawareError
 from occaware.models.checkpoint import read_torch_file, save_checkpoint, write_torch_file
@@ -88,6 +90,12 @@ class CheckpointCallback(pl.callbacks.Checkpoint):
         self._losses.clear()
         self._record(trainer, pl_module, figures)
         trainer.save_checkpoint(self._folder / "last.ckpt")
+        told = ", ".join(
+            f"{name} {figures[name]:.3f}" for name in ("train/loss", "val/score") if name in figures
+        )
+        if trainer.is_global_zero:  # a line of its own, which a log file keeps
+            tqdm.write(f"Finished epoch {figures['epoch']} of {trainer.max_epochs}: {told}")
+            sys.stdout.flush()
         trainer.should_stop = self._out_of_patience()
 
     def _record(self, trainer: pl.Trainer, pl_module: pl.LightningModule, figures: dict[str, float]) -> None:

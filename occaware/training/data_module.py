@@ -8,14 +8,22 @@ from torch.utils.data import DataLoader
 from occaware.data.batches import Batch, Batches, fixed_plans, training_plans
 from occaware.data.occlusion.settings import OcclusionSettings
 from occaware.data.store import FaceSet
-from occaware.training.observations import evaluation_batch_size
+from occaware.training.hardware import AUTOMATIC_LOADING, Loading
 
 
 class FaceDataModule(pl.LightningDataModule):
     trainer: pl.Trainer
 
-    def __init__(self, faces: FaceSet, occlusion: OcclusionSettings, batch_size: int, seed: int) -> None:
+    def __init__(
+        self,
+        faces: FaceSet,
+        occlusion: OcclusionSettings,
+        batch_size: int,
+        seed: int,
+        loading: Loading = AUTOMATIC_LOADING,
+    ) -> None:
         super().__init__()
+        self.loading = loading
         self.faces, self.occlusion, self.batch_size, self.seed = faces, occlusion, batch_size, seed
         self.training_rows, self.validation_rows = faces.rows("train"), faces.rows("val")
 
@@ -30,13 +38,13 @@ class FaceDataModule(pl.LightningDataModule):
             trainer.global_rank,
             trainer.world_size,
         )
-        return Batches(self.faces, plans).loader(trainer.strategy.root_device)
+        return Batches(self.faces, plans).loader(trainer.strategy.root_device, self.loading.workers)
 
     def val_dataloader(self) -> DataLoader[Batch]:
         occlusion, ranks, device = self.occlusion, self.trainer.world_size, self.trainer.strategy.root_device
         plans = fixed_plans(
-            self.validation_rows, occlusion.validation, evaluation_batch_size(device), occlusion.seed
+            self.validation_rows, occlusion.validation, self.loading.evaluation_batch(device), occlusion.seed
         )
         padded = math.ceil(len(plans) / ranks) * ranks  # every rank must take as many steps
         share = [plans[i % len(plans)] for i in range(self.trainer.global_rank, padded, ranks)]
-        return Batches(self.faces, share).loader(device)
+        return Batches(self.faces, share).loader(device, self.loading.workers)

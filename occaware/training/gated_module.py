@@ -51,7 +51,9 @@ class GatedModule(AUModule[GatedPartsNetwork]):
         """The radius whose part scores are closest to how much of each part is truly visible."""
         data, rows = self.data, self.data.validation_rows[:_FACES_FOR_RADIUS]
         errors = [
-            observe_condition(self._radius_errors, data.faces, rows, data.occlusion, kind, self.device).errors
+            observe_condition(
+                self._radius_errors, data.faces, rows, data.occlusion, kind, self.device, data.loading
+            ).errors
             for kind in data.occlusion.validation
         ]
         return _RADII[np.concatenate(errors).mean(0).argmin()]

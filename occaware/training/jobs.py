@@ -4,7 +4,8 @@ A new setting also needs a default in its dataclass, with the behaviour from bef
 counts in a run's identity only when it is changed, so that the folders of earlier runs stay valid.
 """
 
-from dataclasses import MISSING, asdict, dataclass, fields, is_dataclass
+from collections.abc import Mapping
+from dataclasses import MISSING, Field, asdict, dataclass, field, fields, is_dataclass
 from typing import Any
 
 from occaware.core.errors import OccawareError, require_choice
@@ -13,23 +14,34 @@ from occaware.data.settings import DataSettings
 from occaware.models.gated_parts import GatedArchitecture
 from occaware.models.landmarks import FacePartArchitecture
 from occaware.models.single_pass import SinglePassArchitecture
+from occaware.training.hardware import TrainerSettings
 from occaware.training.recipe import Recipe
-from occaware.training.trainer import TrainerSettings
 
 # Where and on what a job runs, which does not change what it computes.
 _CIRCUMSTANCES = ("run_dir", "sweep_dir", "trainer", "logger")
+
+
+def _default(setting: Field[Any]) -> Any:
+    return setting.default if setting.default_factory is MISSING else setting.default_factory()
 
 
 def _changed(settings: Any) -> Any:
     """As `asdict` gives them, without the fields that are at their dataclass's default."""
     if not is_dataclass(settings):
         return settings
-    changed = {}
-    for field in fields(settings):
-        default = field.default if field.default_factory is MISSING else field.default_factory()
-        if (value := getattr(settings, field.name)) != default:
-            changed[field.name] = _changed(value)
-    return changed
+    values = ((setting, getattr(settings, setting.name)) for setting in fields(settings))
+    return {setting.name: _changed(value) for setting, value in values if value != _default(setting)}
+
+
+def with_defaults(kind: Any, stored: dict[str, Any]) -> dict[str, Any]:
+    """An earlier run's settings, with those that its dataclass `kind` has gained since."""
+    settings = dict(stored)
+    for setting in fields(kind):
+        if is_dataclass(setting.type) and isinstance(stored.get(setting.name), dict):
+            settings[setting.name] = with_defaults(setting.type, stored[setting.name])
+        elif _default(setting) is not MISSING:
+            settings.setdefault(setting.name, _default(setting))
+    return settings
 
 
 @dataclass
@@ -52,8 +64,10 @@ class Job:
     data: DataSettings
     trainer: TrainerSettings
     logger: LoggerSettings
+    seen_people: str = field(default="skip", kw_only=True)
 
     def __post_init__(self) -> None:
+        require_choice("seen_people", self.seen_people, ("skip", "keep"))
         require_choice("split", self.split, ("train", "val", "test", "all"))
 
     def settings(self) -> dict[str, Any]:
@@ -123,3 +137,9 @@ class SinglePassModel(SinglePassArchitecture):
 @dataclass
 class SinglePassJob(NetworkJob):
     model: SinglePassModel
+
+
+def network_job(task: str, model: Mapping[Any, Any]) -> type[AUJob | SinglePassJob | FacePartJob]:
+    if task == "face_parts":
+        return FacePartJob
+    return SinglePassJob if model.get("network") == "single_pass" else AUJob

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from occaware.data.batches import Batch
 from occaware.data.occlusion.placement import Occluder
+from occaware.data.seen import Seen
 from occaware.models.checkpoint import Checkpoint
 from occaware.models.network import Network
 from occaware.training.data_module import FaceDataModule
@@ -23,10 +24,11 @@ class FaceModule(pl.LightningModule, ABC, Generic[Trained, Observed]):
     def __init__(self, network: Trained, data: FaceDataModule, recipe: Recipe, job: dict[str, Any]) -> None:
         """`job` holds the settings, which go in the checkpoint so that it can be evaluated again."""
         super().__init__()
-        self.network, self.data, self.recipe, self._job = network, data, recipe, job
+        self.network, self.data, self.recipe, self.job = network, data, recipe, job
         self.epochs = recipe.epochs_for(len(data.training_rows))
         self.validation_metrics: dict[str, float] = {}  # of this epoch; a higher `score` is better
         self.validates_first = False  # so that training has to beat the model that it starts from
+        self.seen: Seen | None = None  # for the checkpoint
         self._observed: list[Observed] = []
         # In a dict, so that DDP does not send the template banks round in every step.
         self._occluders = {
@@ -46,7 +48,7 @@ class FaceModule(pl.LightningModule, ABC, Generic[Trained, Observed]):
         """From the whole validation set, with `score` among them."""
 
     def checkpoint(self) -> Checkpoint:
-        return Checkpoint(self.network.spec, dict(self.network.state_dict()), self._job)
+        return Checkpoint(self.network.spec, dict(self.network.state_dict()), self.job, seen=self.seen)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint.update(self.checkpoint().contents())

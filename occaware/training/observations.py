@@ -18,6 +18,8 @@ from occaware.data.sample_random import SampleRandom
 from occaware.data.store import FaceSet
 from occaware.media.progress import track
 from occaware.models.network import Network
+from occaware.reports.results import condition_name
+from occaware.training.hardware import AUTOMATIC_LOADING, Loading
 from occaware.training.metrics import part_figures
 
 
@@ -85,10 +87,6 @@ def observe_landmarks(network: Network, batch: Batch, occluder: Occluder) -> Lan
     )
 
 
-def evaluation_batch_size(device: torch.device) -> int:
-    return 512 if device.type == "cuda" else 32
-
-
 @torch.no_grad()
 def observe_condition(
     observe: Callable[[Batch, Occluder], Observed],
@@ -97,10 +95,13 @@ def observe_condition(
     occlusion: OcclusionSettings,
     condition: str,
     device: torch.device,
+    loading: Loading = AUTOMATIC_LOADING,
 ) -> Observed:
     """These rows, under one condition's fixed occluders."""
     occluder = occlusion.fixed_occluder([condition]).to(device)
-    plans = fixed_plans(rows, [kind_of(condition)], evaluation_batch_size(device), occlusion.seed)
-    batches = track(Batches(faces, plans).loader(device), f"Evaluating {condition}")
+    plans = fixed_plans(rows, [kind_of(condition)], loading.evaluation_batch(device), occlusion.seed)
+    batches = track(
+        Batches(faces, plans).loader(device, loading.workers), f"Evaluating {condition_name(condition)}"
+    )
     pieces = [observe(batch.to(device), occluder) for batch in batches]
     return pieces[0].joined(pieces)

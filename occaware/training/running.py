@@ -10,10 +10,11 @@ from pytorch_lightning.loggers import Logger
 
 from occaware.media.storage import digest
 from occaware.reports.results import METRICS, SUMMARY, Results
+from occaware.training.cluster import is_first_process, slurm_tasks
 from occaware.training.dashboard import dashboard, log_results
-from occaware.training.jobs import Job, TrainingJob
-from occaware.training.run_folder import claim_folder, is_first_process
-from occaware.training.trainer import tune_cpu
+from occaware.training.hardware import tune_cpu
+from occaware.training.jobs import EvaluationJob, Job, NetworkJob, TrainingJob
+from occaware.training.run_folder import RunFolder
 
 _DRAWN = "These are drawn faces: the figures show that the code works, not how it does on real people."
 
@@ -47,7 +48,15 @@ def run_job(
     identity, job = digest(job.identity(), *sources), resolved or job
     experiment = job.name if isinstance(job, TrainingJob) else "evaluation"
     name = f"{experiment}-seed{job.seed}" if isinstance(job, TrainingJob) else experiment
-    with claim_folder(job, name, identity) as folder:
+    cutouts = job.occlusion.files() if isinstance(job, NetworkJob | EvaluationJob) else []
+    run = RunFolder(job, name, identity, cutouts)
+    folder, in_parallel = run.path, isinstance(job, NetworkJob)
+    if in_parallel and not is_first_process():
+        if not (folder / METRICS).exists():
+            work(folder, None)
+        return folder
+    # Of Slurm's several tasks, one does a job that needs only one, and the others find it finished.
+    with run.claim(wait=not in_parallel and slurm_tasks() > 1):
         if (folder / METRICS).exists():
             print(f"This job already finished in {folder}; its results stand.")
         else:
@@ -58,7 +67,6 @@ def run_job(
                     results.page.title += f" ({experiment})"
                     results.write(folder)
                     if logger:
-                        log_results(logger, results, job.logger.log_faces)
-        if is_first_process():
-            print(f"\n{(folder / SUMMARY).read_text(encoding='utf-8')}\nRun folder: {folder}")
+                        log_results(logger, results, job.logger)
+        print(f"\n{(folder / SUMMARY).read_text(encoding='utf-8')}\nRun folder: {folder}")
     return folder

@@ -65,7 +65,7 @@ def create_module(
 
 
 def _data(job: AnyJob, faces: FaceSet) -> FaceDataModule:
-    return FaceDataModule(faces, job.occlusion, job.recipe.batch_size, job.seed)
+    return FaceDataModule(faces, job.occlusion, job.recipe.batch_size, job.seed, job.trainer.loading)
 
 
 def _loaded(checkpoint: Checkpoint | None, kind: type[T]) -> T:

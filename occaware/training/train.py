@@ -6,6 +6,7 @@ import pandas as pd
 import torch
 from pytorch_lightning.loggers import Logger
 
+from occaware.data.seen import Seen, Traces
 from occaware.data.sources import load_training_faces
 from occaware.data.summary import describe_faces
 from occaware.media.storage import checkpoint_path, digest
@@ -14,27 +15,35 @@ from occaware.models.loading import FACE_ALIGNMENT
 from occaware.models.single_pass import OPTIONAL_OUTPUTS
 from occaware.reports.figures import history_block
 from occaware.reports.page import Block
-from occaware.reports.results import Results
+from occaware.reports.results import Results, condition_name
+from occaware.training.cluster import is_first_process
 from occaware.training.evaluation.evaluator import Evaluator
+from occaware.training.evaluation.leaks import rows_to_score, seen_by
 from occaware.training.jobs import FacePartJob, SinglePassJob
-from occaware.training.run_folder import is_first_process
 from occaware.training.running import run_job
 from occaware.training.setup import SHIPPED_PARTS, AnyJob, continuing, create_module
 from occaware.training.trainer import fit
 
 
 def train_network(job: AnyJob) -> Path:
+    job.trainer.layout()  # fails now, not after the data is prepared
     start = load_checkpoint(job.init_from, job.task) if job.init_from else None
     resolved = continuing(job, start) if start else job
     faces = load_training_faces(job.data)
+    traces = Traces.of(faces.table, faces.root)
+    inherited, notes = seen_by(start, job.init_from) if start and job.init_from else (None, [])
+    seen = Seen.of(traces, faces.table["split"]).joined(inherited)
+    scored = rows_to_score(job, faces, traces, seen, notes)
     if is_first_process():
-        print(describe_faces(faces))
-    evaluator = Evaluator(faces, job.split, job.occlusion, job.group_by, job.trainer.device)
+        print(describe_faces(faces), *scored.notes, sep="\n")
+    evaluator = Evaluator(faces, job, job.occlusion, scored)
 
     def work(folder: Path, logger: Logger | None) -> Results | None:
         torch.manual_seed(job.seed)
         resumed = load_checkpoint(folder / "last.ckpt") if (folder / "last.ckpt").exists() else None
-        history = fit(create_module(resolved, faces, start, resumed).train(), job.trainer, folder, logger)
+        module = create_module(resolved, faces, start, resumed).train()
+        module.seen = seen
+        history = fit(module, job.trainer, folder, logger)
         if not is_first_process():
             return None
         results = evaluator.score(load_checkpoint(folder / "best.ckpt"))
@@ -62,7 +71,7 @@ def _compare_with_parent(results: Results, evaluator: Evaluator, parent: Checkpo
     aus = evaluator.shared_aus(parent.spec)
     table = {
         f"{label} {when}": {
-            name: pd.Series(scores[metric])[aus].mean() for name, scores in conditions.items()
+            condition_name(name): pd.Series(scores[metric])[aus].mean() for name, scores in conditions.items()
         }
         for metric, label in (("f1", "F1"), ("pr_auc", "PR-AUC"))
         for when, conditions in (("before", before), ("after", after))

@@ -23,7 +23,8 @@ from occaware.models.loading import load_network
 from occaware.models.yunet import YuNet, read_original
 from occaware.reports.figures import history_block
 from occaware.reports.page import Block, Page, picture_of
-from occaware.reports.results import Results
+from occaware.reports.results import Results, condition_name
+from occaware.training.cluster import is_first_process
 from occaware.training.data_module import FaceDataModule
 from occaware.training.detector_module import (
     FALSE_FINDS,
@@ -32,7 +33,6 @@ from occaware.training.detector_module import (
     observe_detector,
 )
 from occaware.training.jobs import NetworkJob
-from occaware.training.run_folder import is_first_process
 from occaware.training.running import run_job
 from occaware.training.trainer import fit
 
@@ -72,7 +72,7 @@ def train_detector(job: DetectorJob) -> Path:
 
     def work(folder: Path, logger: Logger | None) -> Results | None:
         scenes, held_out = load_scenes(job.scenes, start.find)
-        data = FaceDataModule(faces, job.occlusion, job.recipe.batch_size, job.seed)
+        data = FaceDataModule(faces, job.occlusion, job.recipe.batch_size, job.seed, job.trainer.loading)
         module = DetectorModule(start, data, job.recipe, job.settings(), scenes, held_out, job.model.blend)
         history = fit(module.train(), job.trainer, folder, logger)
         if not is_first_process():
@@ -109,9 +109,10 @@ def _test(job: DetectorJob, faces: FaceSet, scenes: Sequence[Scene], start: YuNe
         f"a false find in {FALSE_FINDS:.0%} of the pairs of collages. "
         "The alignment error is a median, in chip units."
     )
-    block = Block("Faces found", text, pd.DataFrame(conditions).T, headline=True)
+    block = Block("Faces found", text, pd.DataFrame(conditions).T.rename(condition_name), headline=True)
     page = Page(f"Detector, {job.split} split", blocks=[block])
-    return Results({"task": job.task, "conditions": conditions}, pd.concat(predictions).dropna(), page)
+    metrics = {"task": job.task, "split": job.split, "conditions": conditions}
+    return Results(metrics, pd.concat(predictions).dropna(), page)
 
 
 def _collage_block(job: DetectorJob, faces: FaceSet, scenes: Sequence[Scene]) -> Block:

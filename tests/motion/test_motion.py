@@ -17,7 +17,14 @@ from occaware.data.clips import Clip
 from occaware.data.occlusion.regions import paint_occlusion
 from occaware.data.synthetic.sets import drawn_clips
 from occaware.motion import study
-from occaware.motion.descriptors import OCCLUSIONS, Descriptors, LevelledClip, describe, level_clip
+from occaware.motion.descriptors import (
+    OCCLUSIONS,
+    Descriptors,
+    LevelledClip,
+    describe,
+    describe_clips,
+    level_clip,
+)
 from occaware.motion.flow import without_head_motion
 from occaware.motion.fusion import Detector, StoredSVM
 from occaware.motion.lmp import MotionPatterns, direction_histogram, main_directions
@@ -178,6 +185,23 @@ def test_training_evaluating_and_predicting(cli, motion_run, photo, tmp_path, ca
 
     assert cli("train", *SMALL, "protocol=paper", "protocol.repeats=1", f"run_dir={tmp_path / 'paper'}") == 0
     assert "Optimistic" in (tmp_path / "paper/summary.txt").read_text(encoding="utf-8")
+
+
+def test_other_clips_of_training_people_are_not_scored(cli, motion_run, tmp_path):
+    clip = drawn_clips(8).parent / "drawn_0000/surprise"
+    (tmp_path / "c.csv").write_text(f"clip,subject,expression\n{clip},drawn_0000,surprise\n")
+    data = ["data=manifest", f"data.path={tmp_path / 'c.csv'}", f"run_dir={tmp_path / 'run'}"]
+    assert "1 of the 1 people" in cli("evaluate", f"ckpt={motion_run / 'best.ckpt'}", *data)
+
+
+def test_damaged_descriptors_are_made_again(tmp_path, monkeypatch):
+    clip = Clip("a", tuple(sorted(drawn_clips(8).parent.glob("drawn_0000/surprise/*")))[:2])
+    monkeypatch.setenv("OCCAWARE_CACHE", str(tmp_path))
+    told = describe_clips([clip], "none", LMP).told
+    (path,) = tmp_path.glob("descriptors/*.npz")
+    for damaged in (path.read_bytes()[:200], b"", b"text"):
+        path.write_bytes(damaged)
+        assert np.array_equal(describe_clips([clip], "none", LMP).told, told)
 
 
 @pytest.mark.parametrize(

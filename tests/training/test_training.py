@@ -12,6 +12,7 @@ import torch
 from omegaconf import OmegaConf
 from timm.optim import muon
 
+from occaware.cli import configured
 from occaware.models.checkpoint import load_checkpoint
 from occaware.training.muon import Float32Muon
 from tests.support import TINY, finish, metrics_of
@@ -31,6 +32,10 @@ def test_the_run_folder(trained):
         and len(metrics_of(trained)["groups"]["subject"]) == 2
     )
     assert OmegaConf.load(trained / "config.yaml").model.gate == "visibility"
+    summary = (trained / "summary.txt").read_text(encoding="utf-8")
+    assert "\nclean " in summary and "none" not in summary and "under 10 positives" in summary
+    positives = pd.read_csv(trained / "predictions.csv").query("condition == 'mask'")["AU25_label"].sum()
+    assert metrics_of(trained)["labels"]["positives"]["AU25"] == positives
     assert "drawn faces" in (trained / "report.html").read_text(encoding="utf-8")
     for name in ("best.ckpt", "last.ckpt"):
         assert torch.load(trained / name, weights_only=True)["occaware"]["format"] == 2
@@ -190,7 +195,6 @@ def test_a_sweep_has_one_offline_wandb_run_per_job_and_one_table(tmp_path):
     )
     media = " ".join(str(path) for path in sweep.glob("*/wandb/offline-run-*/files/media/**/*"))
     assert "PR-AUC" in media and "Precision" in media and "Example" not in media
-    assert len(list(sweep.glob("*/wandb/artifacts/staging"))) == 2
 
 
 def test_a_comparison_pairs_only_runs_on_the_same_faces(cli, trained, tmp_path, capsys):
@@ -336,6 +340,10 @@ def test_a_cuda_step_never_waits_for_the_device(cli, tmp_path, monkeypatch):
         (["data.path=faces.csv"], "needs its format"),
         (["recipe.epoch=3"], "unknown option 'recipe.epoch'"),
         (["+recipe.epoch=3"], "epoch"),
+        (["trainer.max_epochs=3"], "use recipe.epochs"),
+        (["+trainer.max_epochs=3"], "use recipe.epochs"),
+        (["trainer=ddp", "recipe.batch_size=8"], "recipe.batch_size=16"),
+        (["trainer.num_nodes=2"], "MASTER_ADDR"),
         (["experiment=nope"], "occlusion_aware"),
         (["recipe.epochs=many"], "recipe.epochs"),
         (["model.gate=open"], "model.gate is 'open'"),
@@ -349,6 +357,15 @@ def test_a_cuda_step_never_waits_for_the_device(cli, tmp_path, monkeypatch):
 def test_mistakes_get_one_line_before_training(cli, tmp_path, arguments, message):
     error = cli("train", *TINY, *arguments, f"run_dir={tmp_path}")
     assert message in error and "\n" not in error and not (tmp_path / "last.ckpt").exists()
+
+
+def test_a_folder_with_someone_elses_files_is_refused(cli, tmp_path):
+    (tmp_path / "summary.txt").write_text("mine")
+    assert "has a summary.txt" in cli("train", *TINY, f"run_dir={tmp_path}")
+    assert "is not empty" in cli("occlude", "data.people=20", f"output={tmp_path}")
+    with configured._sole_writer(tmp_path / "new"):
+        assert "another process" in cli("occlude", "data.people=20", f"output={tmp_path / 'new'}")
+    assert (tmp_path / "summary.txt").read_text() == "mine"
 
 
 def test_the_error_line_is_all_that_is_printed(tmp_path):

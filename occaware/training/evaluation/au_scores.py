@@ -13,7 +13,7 @@ from occaware.training.evaluation.predictions import aus_of, field, labels_where
 from occaware.training.evaluation.resampling import People, interval
 
 _COVER_BINS = (0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 1.0)
-_FEW_POSITIVES = 10
+FEW_POSITIVES = 10
 
 
 def _named(values: Array, aus: list[str], every_au: list[str]) -> dict[str, float]:
@@ -38,6 +38,20 @@ def condition_scores(rows: pd.DataFrame, every_au: list[str]) -> dict[str, dict[
         scores["intensity_icc"] = metrics.icc(intensities, coded)
         scores["intensity_mae"] = metrics.mean_absolute_error(intensities, coded)
     return {name: _named(values, aus_of(rows), every_au) for name, values in scores.items()}
+
+
+def label_counts(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Per AU, its positive and its known labels. Each face counts once."""
+    labels = field(predictions[predictions["condition"] == predictions["condition"].iloc[0]], "_label")
+    counts = {"positives": (labels == 1).sum(0), "known": np.isfinite(labels).sum(0)}
+    return pd.DataFrame(counts, aus_of(predictions))
+
+
+def few_positives(counts: pd.DataFrame) -> list[str]:
+    """A note on the AUs whose figures could be luck."""
+    few = counts["positives"][counts["positives"].between(1, FEW_POSITIVES - 1)]
+    aus = ", ".join(f"{au} ({count})" for au, count in few.items())
+    return [f"With under {FEW_POSITIVES} positives, the figures say little for {aus}."] if aus else []
 
 
 def _mean_f1(rows: pd.DataFrame, wanted: Array) -> float:
@@ -91,7 +105,7 @@ def group_scores(predictions: pd.DataFrame, groups: pd.Series) -> dict[str, Any]
         for condition, some in rows.groupby("condition", sort=False):
             labels = field(some, "_label")
             f1 = np.where(
-                (labels == 1).sum(0) >= _FEW_POSITIVES, metrics.f1(field(some, "_decision"), labels), np.nan
+                (labels == 1).sum(0) >= FEW_POSITIVES, metrics.f1(field(some, "_decision"), labels), np.nan
             )
             conditions[condition] = {
                 "f1": dict(zip(aus_of(rows), f1.tolist(), strict=True)),

@@ -30,9 +30,11 @@ from occaware.models.checkpoint import Checkpoint
 from occaware.models.loading import load_network
 from occaware.models.network import Network
 from occaware.reports.page import Block, Page, picture_of
-from occaware.reports.results import Results
+from occaware.reports.results import Results, condition_name
 from occaware.training.evaluation.au_page import au_results
 from occaware.training.evaluation.groups import groups_of
+from occaware.training.evaluation.leaks import Scored
+from occaware.training.jobs import Job
 from occaware.training.observations import Observed, observe_aus, observe_condition, observe_landmarks
 
 _EXAMPLES = 7
@@ -41,25 +43,34 @@ _EXAMPLES = 7
 @dataclass(frozen=True)
 class Evaluator:
     faces: FaceSet
-    split: str
+    job: Job
     occlusion: OcclusionSettings
-    group_by: list[str]
-    device: torch.device
+    scored: Scored
 
     def __post_init__(self) -> None:
         self.groups()  # fails now, not after hours of training
 
     @property
     def rows(self) -> Array:
-        return self.faces.rows(self.split)
+        return self.scored.rows
+
+    @property
+    def device(self) -> torch.device:
+        return self.job.trainer.device
 
     def groups(self) -> dict[str, pd.Series]:
-        return {column: groups_of(self.faces.table.iloc[self.rows], column) for column in self.group_by}
+        return {column: groups_of(self.faces.table.iloc[self.rows], column) for column in self.job.group_by}
 
     def observe(self, observe: Callable[[Batch, Occluder], Observed]) -> dict[str, Observed]:
         return {
             condition: observe_condition(
-                observe, self.faces, self.rows, self.occlusion, condition, self.device
+                observe,
+                self.faces,
+                self.rows,
+                self.occlusion,
+                condition,
+                self.device,
+                self.job.trainer.loading,
             )
             for condition in dict.fromkeys(self.occlusion.test)
         }
@@ -85,8 +96,11 @@ class Evaluator:
             if network.spec.task == "action_units"
             else self._score_face_parts(network)
         )
-        results.metrics |= {"split": self.split, "faces": len(self.rows)}
-        results.page.title += f" on {len(self.rows):,} faces, split {self.split}"
+        results.metrics |= {"split": self.job.split, "faces": len(self.rows)}
+        results.page.title += f" on {len(self.rows):,} faces, split {self.job.split}"
+        results.metrics["trained_occluders"] = checkpoint.job and checkpoint.job["occlusion"]["train"]
+        results.metrics["leak_notes"] = self.scored.notes
+        results.page.notes[:0] = self.scored.notes
         results.page.blocks.append(self._examples(network))
         return results
 
@@ -94,7 +108,7 @@ class Evaluator:
         spec, labels = network.spec, self.faces.table.iloc[self.rows]
         if not (shared := self.shared_aus(spec)):
             raise OccawareError(
-                f"the {self.split} split has no label for any of the model's AUs: {', '.join(spec.aus)}"
+                f"the {self.job.split} split has no label for any of the model's AUs: {', '.join(spec.aus)}"
             )
         coded = targets_of(labels, list(spec.aus)).intensities  # the data set's own, never soft labels
         tables = []
@@ -124,7 +138,7 @@ class Evaluator:
         text = (
             "Error is a share of the outer eye-corner distance. A part is flagged when it scores under 0.5."
         )
-        table = pd.DataFrame(conditions, dtype=float).T.rename_axis("condition")
+        table = pd.DataFrame(conditions, dtype=float).T.rename(condition_name).rename_axis("condition")
         blocks = [Block("Landmarks and part scores", text, table, headline=True)]
         first, groups = next(iter(by_condition)), {}
         for column, values in self.groups().items():
@@ -133,7 +147,9 @@ class Evaluator:
                 str(group): by_condition[first][rows].figures() for group, rows in members.items()
             }
             table = pd.DataFrame(groups[column], dtype=float).T
-            blocks.append(Block(f"By {column}, condition {first}", table=table, headline=True))
+            blocks.append(
+                Block(f"By {column}, condition {condition_name(first)}", table=table, headline=True)
+            )
         tables = []
         for condition, observed in by_condition.items():
             parts = dict(zip(VISIBILITY, part_means(observed.visibility, PARTS).T, strict=True))
@@ -156,7 +172,8 @@ class Evaluator:
                 picture = np.ascontiguousarray((image * 255).byte().permute(1, 2, 0).numpy())
                 draw_parts(picture, chip_pixels(points, len(picture)), scores)
                 pictures.append(picture)
-        text = f"Rows: {', '.join(self.occlusion.test)}. Part boxes run from blue (visible) to red (hidden)."
+        names = ", ".join(map(condition_name, self.occlusion.test))
+        text = f"Rows: {names}. Part boxes run from blue (visible) to red (hidden)."
         return Block(
             "Example faces", text, picture=picture_of(contact_sheet(pictures, len(rows))), shows_faces=True
         )
