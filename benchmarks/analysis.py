@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import time
-from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +10,7 @@ import pandas as pd
 from benchmarks.measuring import OCCAWARE, process, tiled_video
 from occaware import Analyzer
 from occaware.analysis.inputs import list_sources
-from occaware.analysis.table_files import TableWriter
+from occaware.analysis.job_output import JobOutput
 
 ROUNDS = 5  # taken in turns, since a shared machine's speed drifts
 LECTURE_FRAMES = 120
@@ -32,9 +31,10 @@ def run(material, scratch, options):
     def rates(source, *tiles):
         """Without loading the models, on either side."""
         start, used = time.perf_counter(), time.process_time()
-        with closing(TableWriter(output)) as writer:
-            for piece in analyzer.stream(list_sources([source])):
-                writer.write(piece)
+        table = JobOutput(output)
+        for piece in analyzer.stream(list_sources([source])):
+            table.add(piece)
+        table.finish()
         seconds, used = time.perf_counter() - start, time.process_time() - used
         row = {"seconds": seconds, "faces": pd.read_csv(output)["success"].sum()}
         row["CPU ms/face"] = 1000 * used / row["faces"]

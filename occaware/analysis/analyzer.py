@@ -1,27 +1,40 @@
 """Photos and video in, a table of action units out."""
 
+import logging
 import math
+import re
 import warnings
 from collections import deque
-from collections.abc import Generator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sized
+from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from occaware.analysis.answers import Answers, FrameFaces
 from occaware.analysis.chip_model import ChipModel
 from occaware.analysis.columns import Columns
+from occaware.analysis.data_frames import to_frame
 from occaware.analysis.exports import SHIPPED, export_path, exported_model
-from occaware.analysis.inputs import Input, Source, frame_runs, is_still, list_sources, name_of, photo_batches
+from occaware.analysis.inputs import (
+    Input,
+    Reading,
+    Source,
+    is_still,
+    name_left_out,
+    name_of,
+    path_of,
+    sources_of,
+)
 from occaware.analysis.locator import Locator
-from occaware.analysis.overlay import OverlayFile
-from occaware.analysis.prefetch import Prefetcher
+from occaware.analysis.overlay import VideoOverlay
+from occaware.analysis.photo_pieces import PhotoReader
+from occaware.analysis.pieces import Mark, Note, Piece
+from occaware.analysis.prefetch import Prefetcher, ThreadPool
 from occaware.analysis.session import Session
 from occaware.analysis.states import read_weights
 from occaware.analysis.tracking import Tracker
+from occaware.analysis.video_pieces import VideoReader
 from occaware.core.errors import MediaError, OccawareError, require_positive
 from occaware.media.progress import usable_cores
 
@@ -29,13 +42,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _PHOTOS_PER_TASK, _FEW_TASKS = {"cpu": 16, "cuda": 128}, 8
-_TABLES_AHEAD = 256
-
-Piece: TypeAlias = pa.Table | MediaError
+_PIECES_AHEAD = 512
+_AS_THEY_ARE, _START = Reading(), Mark()
 
 
 class Analyzer:
     """Reads action units from images and video, and says what it could not see.
+
+    It can be pickled, and used after a fork.
 
     Args:
         checkpoint: A model that you trained. The default is the shipped one.
@@ -60,7 +74,7 @@ class Analyzer:
         require_positive(fps=fps, workers=workers)
         self._fps = fps
         self._workers = workers or usable_cores()
-        pool = ThreadPoolExecutor(self._workers)
+        pool = ThreadPool(self._workers)
         path, shipped = exported_model(checkpoint), export_path(SHIPPED)
         self._model = ChipModel(path, pool, device)
         if (task := self._model.spec.task) != "action_units":
@@ -72,21 +86,44 @@ class Analyzer:
         self._locator = Locator(detector, checker, reader, pool, device)
         self._photos_per_task = _PHOTOS_PER_TASK[device]
         self._columns = Columns(self._model.spec, read_weights(Path(states) if states else None), landmarks)
+        model, matrix = None if path == shipped else path, Path(states).absolute() if states else None
+        self._arguments = (model, detector, fps, landmarks, matrix, workers, device)
 
-    def analyze(self, inputs: Input | Sequence[Input]) -> "pd.DataFrame":
-        """One row per face per frame, for a file, a folder, an RGB uint8 array, or a list of them.
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), self._arguments
 
-        If nothing can be read, this raises. Otherwise an unreadable or truncated file gives a
-        warning, and is listed in the result's `attrs["problems"]`.
+    def analyze(
+        self,
+        inputs: Input | Iterable[Input],
+        *,
+        rotate: int = 0,
+        stream: int | None = None,
+        frame_rate: float | None = None,
+    ) -> "pd.DataFrame":
+        """One row per face per frame, for a file, a folder, an RGB array, a PIL image, or any number of them.
+
+        If nothing can be read, this raises. Otherwise an unreadable or damaged file gives a warning, and
+        is listed in the result's `attrs["problems"]`. `attrs["left_out"]` has a folder's other files.
+
+        Args:
+            rotate: Turns each picture clockwise first, by 90, 180 or 270 degrees.
+            stream: Which of a file's video streams to read, from 0.
+            frame_rate: Takes arrays or images, or numbered pictures in a folder, as the frames of one video.
         """
-        pieces = list(self.stream(list_sources(inputs if isinstance(inputs, list | tuple) else [inputs])))  # type: ignore[list-item]
-        problems = [piece for piece in pieces if isinstance(piece, MediaError)]
-        if len(problems) == len(pieces):
+        reading, left_out = Reading(rotate, stream, frame_rate), list[Path]()
+        pieces = self.stream(sources_of(inputs, reading, left_out), reading=reading)
+        results = [piece for piece in pieces if not isinstance(piece, Mark)]
+        problems = [piece for piece in results if isinstance(piece, MediaError)]
+        if not (tables := [piece for piece in results if isinstance(piece, pa.Table)]):
             raise problems[0] if problems else OccawareError("there is no input to analyse")
         for problem in problems:
             warnings.warn(f"{problem}; the table is incomplete", stacklevel=2)
-        table: pd.DataFrame = pa.concat_tables(p for p in pieces if not isinstance(p, MediaError)).to_pandas()
-        table.attrs["problems"] = [str(problem) for problem in problems]
+        for note in (piece for piece in results if isinstance(piece, Note)):
+            warnings.warn(re.sub(r"--(rotate|stream) (\d+)", r"\1=\2", note.text), stacklevel=2)
+        if left_out:
+            logging.getLogger("occaware").warning(name_left_out(left_out))
+        table = to_frame(pa.concat_tables(tables))
+        table.attrs = {"problems": list(map(str, problems)), "left_out": list(map(str, left_out))}
         return table
 
     def session(self, name: str = "session") -> Session:
@@ -94,52 +131,51 @@ class Analyzer:
         return Session(name, self._model.spec, Tracker(self._model, self._locator.search), self._columns)
 
     def stream(
-        self, sources: list[Source], overlays: Mapping[Path, Path] | None = None
+        self,
+        sources: Iterable[Source],
+        overlays: Mapping[Path, Path] | None = None,
+        reading: Reading = _AS_THEY_ARE,
+        after: Mark = _START,
     ) -> Generator[Piece, None, None]:
-        """Pieces of the table in the sources' order, and the error of each source that fails."""
-        tasks: list[list[Source]] = []
-        # Not by the number of workers: a batch's size can change the last decimal.
-        per_task = min(self._photos_per_task, math.ceil(len(sources) / _FEW_TASKS))
-        for source in sources:
-            if tasks and len(tasks[-1]) < per_task and is_still(source) and is_still(tasks[-1][0]):
-                tasks[-1].append(source)
-            else:
-                tasks.append([source])
+        """The pieces of the table in the sources' order, from a mark that an earlier stream gave."""
+        spec, drawn = self._model.spec, overlays or {}
+        photos = PhotoReader(self._locator, spec, self._columns, reading.rotate, drawn)
+
+        def video(index: int, source: Source) -> Generator[Piece, None, None]:
+            within, path = after.video if index == after.done else None, path_of(source)
+            size = within.overlay_size if within else 0
+            overlay = VideoOverlay(drawn[path], spec.aus, size) if path and path in drawn else None
+            reader = VideoReader(source, reading, self._fps, within)
+            return reader.pieces(index, self.session(name_of(source)), self._locator, overlay)
+
+        tasks = (
+            photos.pieces(task, video) if is_still(task[0][1]) else video(*task[0])
+            for task in self._tasks(sources, after.done)
+        )
         running: deque[Prefetcher[Piece]] = deque()
         try:
-            while tasks or running:
-                while tasks and len(running) < self._workers:
-                    running.append(Prefetcher(self._pieces(tasks.pop(0), overlays or {}), _TABLES_AHEAD))
+            while True:
+                for task in islice(tasks, self._workers - len(running)):
+                    running.append(Prefetcher(task, _PIECES_AHEAD))
+                if not running:
+                    return
                 yield from running[0]
                 running.popleft()
         finally:
-            for task in running:
-                task.close()
+            for started in running:
+                started.close()
 
-    def _pieces(self, sources: list[Source], overlays: Mapping[Path, Path]) -> Generator[Piece, None, None]:
-        """Of some photos, or of one video."""
-        first = sources[0]
-        if isinstance(first, Path) and not is_still(first):
-            return self._video(first, overlays.get(first))
-        return self._photos(sources, overlays)
-
-    def _photos(self, sources: list[Source], overlays: Mapping[Path, Path]) -> Generator[Piece, None, None]:
-        problems: list[MediaError] = []
-        spec = self._model.spec
-        for batch in photo_batches(sources, problems):
-            found = self._locator.find_in_each([frame.image for _, frame in batch])
-            frames = []
-            for (source, frame), faces in zip(batch, found, strict=True):
-                frames.append(FrameFaces.of(name_of(source), frame, faces))
-                if isinstance(source, Path) and source in overlays:
-                    OverlayFile(overlays[source], spec.aus).draw([frame], Answers.of(spec, frames[-1:]))
-            yield self._columns.table(Answers.of(spec, frames))
-        yield from problems
-
-    def _video(self, path: Path, overlay: Path | None) -> Generator[Piece, None, None]:
-        with closing(Prefetcher(frame_runs(path, self._fps), depth=1)) as runs, ExitStack() as files:
-            drawing = overlay and files.enter_context(closing(OverlayFile(overlay, self._model.spec.aus)))
-            try:
-                yield from self.session(name_of(path)).tables(runs, drawing.draw if drawing else None)
-            except MediaError as error:
-                yield error
+    def _tasks(self, sources: Iterable[Source], first: int) -> Iterator[list[tuple[int, Source]]]:
+        """Some photos, or one video, with their places among the sources."""
+        # Not by the number of workers: a batch's size can change the last decimal.
+        per_task = self._photos_per_task
+        if isinstance(sources, Sized):
+            per_task = min(per_task, math.ceil(len(sources) / _FEW_TASKS))
+        task: list[tuple[int, Source]] = []
+        for index, source in islice(enumerate(sources), first, None):
+            if task and not (len(task) < per_task and is_still(source) and is_still(task[0][1])):
+                yield task
+                task = []
+            task.append((index, source))
+        if task:
+            yield task

@@ -9,7 +9,7 @@ from occaware.analysis.table_reading import read_pieces
 from occaware.core.errors import OccawareError
 from occaware.core.facs import au_name
 from occaware.media.formulas import from_text
-from occaware.media.storage import refuse_overwriting
+from occaware.media.storage import refuse_overwriting, refuse_replacing
 from occaware.media.tables import read_table, write_csv
 
 _KEYS = ("input", "clipid", "clip", "image")
@@ -19,6 +19,7 @@ _TOP_LEVEL = 3  # DAiSEE's
 
 def fit_states(predictions: Path, label_files: list[Path], output: Path) -> None:
     refuse_overwriting([output], [predictions, *label_files])
+    refuse_replacing(output, _is_matrix, "a state matrix")
     aus = _mean_aus(predictions)
     labels = pd.concat([_read_labels(path, aus.index) for path in label_files])
     if labels.index.has_duplicates:
@@ -41,6 +42,11 @@ def fit_states(predictions: Path, label_files: list[Path], output: Path) -> None
         f"Fitted {', '.join(labels.columns)} on {len(labels)} inputs; "
         f"kept the heuristic for: {kept}. Wrote {output}"
     )
+
+
+def _is_matrix(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(20).startswith(b"state,bias,")
 
 
 def _mean_aus(path: Path) -> pd.DataFrame:

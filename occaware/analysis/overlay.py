@@ -1,12 +1,13 @@
 """Drawing ids, part boxes and active AUs on the input."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from occaware.analysis.answers import Answers
 from occaware.analysis.found import FoundFaces
+from occaware.analysis.inputs import GROWING_OVERLAY
 from occaware.core.arrays import Array
 from occaware.core.decision import Decisions
 from occaware.core.facs import PARTS
@@ -14,7 +15,9 @@ from occaware.core.landmarks import part_means
 from occaware.media.drawing import draw_parts
 from occaware.media.images import image_description, write_image
 from occaware.media.opencv import cv2
-from occaware.media.video import Frame, VideoWriter, is_video, video_title
+from occaware.media.storage import refuse_replacing
+from occaware.media.video import Frame, is_video, video_title
+from occaware.media.video_writing import GrowingVideo, repack
 
 _TITLE = "occaware overlay"
 _PRESET = "superfast"  # with a slower one, encoding takes as long as reading thirty faces
@@ -55,25 +58,61 @@ def is_overlay(path: Path) -> bool:
     return (video_title if is_video(path) else image_description)(path) == _TITLE
 
 
-class OverlayFile:
-    """An image or a video, by its suffix."""
+def _pictures(frames: Sequence[Frame], answers: Answers, aus: Sequence[str]) -> Iterator[Array]:
+    for frame, faces in zip(frames, answers.per_frame(), strict=True):
+        yield draw_faces(frame.image, *faces, aus) if faces else frame.image
 
-    def __init__(self, path: Path, aus: Sequence[str]) -> None:
-        self._path, self._aus = path, aus
-        self._video: VideoWriter | None = None
+
+def write_photo_overlay(path: Path, page: Frame, answers: Answers, aus: Sequence[str]) -> None:
+    if page.number:
+        path = path.with_name(path.name.replace(".", f".{page.number}.", 1))
+        refuse_replacing(path, is_overlay, "an overlay")
+    write_image(path, next(_pictures([page], answers, aus)), _TITLE)
+
+
+def _video_paths(path: Path) -> tuple[Path, Path]:
+    """Of the whole overlay, and of it while it grows. An animation is taken for a photo until it is read."""
+    return path if is_video(path) else path.with_suffix(".mp4"), path.with_suffix(GROWING_OVERLAY)
+
+
+def can_carry_on(path: Path, size: int) -> bool:
+    """Whether the video overlay that a stopped job drew as far as `size` is still there."""
+    whole, growing = _video_paths(path)
+    return growing.stat().st_size >= size if growing.exists() else whole.exists()
+
+
+class VideoOverlay:
+    """It takes its name once it is whole. With a `size` that `flush` gave, it carries on from there."""
+
+    def __init__(self, path: Path, aus: Sequence[str], size: int = 0) -> None:
+        (self._path, self._growing), self._aus, self._size = _video_paths(path), aus, size
+        self._video: GrowingVideo | None = None
+        # Drawing runs ahead of the table, so a stopped job may have finished its overlay.
+        self._is_whole = bool(size) and not self._growing.exists()
+        refuse_replacing(self._path, is_overlay, "an overlay")
 
     def draw(self, frames: Sequence[Frame], answers: Answers) -> None:
-        for frame, faces in zip(frames, answers.per_frame(), strict=True):
-            picture = draw_faces(frame.image, *faces, self._aus) if faces else frame.image
-            self._write(picture, frame.seconds)
+        if self._is_whole:
+            return
+        if self._video is None:
+            self._path.unlink(missing_ok=True)
+            self._video = GrowingVideo(self._growing, self._size, _PRESET)
+        for frame, picture in zip(frames, _pictures(frames, answers, self._aus), strict=True):
+            self._video.write(picture, frame.seconds)
 
-    def _write(self, picture: Array, seconds: float) -> None:
-        if is_video(self._path):
-            self._video = self._video or VideoWriter(self._path, _TITLE, _PRESET)
-            self._video.write(picture, seconds)
-        else:
-            write_image(self._path, picture, _TITLE)
+    def flush(self) -> int:
+        self._size = self._video.flush() if self._video else self._size
+        return self._size
 
     def close(self) -> None:
-        if self._video:
-            self._video.close()
+        video, self._video = self._video, None
+        if video:
+            video.close()
+
+    def finish(self) -> None:
+        self.close()
+        if self._size and not self._is_whole:
+            partial = self._path.with_name(f".{self._path.name}")
+            repack(self._growing, partial, _TITLE)
+            partial.replace(self._path)
+            self._growing.unlink()

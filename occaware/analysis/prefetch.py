@@ -1,10 +1,12 @@
-"""Running a generator ahead of its reader, in a thread."""
+"""Work in threads: a generator that runs ahead of its reader, and a pool that survives a fork."""
 
+import os
 import queue
 import threading
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing, suppress
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -43,3 +45,16 @@ class Prefetcher(Generic[T]):
             with suppress(queue.Empty):
                 self._items.get_nowait()
             self._thread.join(0.005)
+
+
+class ThreadPool(Executor):
+    """A forked process has none of its parent's threads, so there it starts new ones."""
+
+    def __init__(self, workers: int) -> None:
+        self._workers = workers
+        self._pool, self._process = ThreadPoolExecutor(workers), os.getpid()
+
+    def submit(self, work: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        if self._process != os.getpid():
+            self._pool, self._process = ThreadPoolExecutor(self._workers), os.getpid()
+        return self._pool.submit(work, *args, **kwargs)

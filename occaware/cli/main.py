@@ -2,11 +2,14 @@
 
 import argparse
 import sys
+import warnings
 
 from occaware import __version__
 from occaware.cli import findings
 from occaware.cli.arguments import path, require_page
+from occaware.cli.console import print_any_text
 from occaware.cli.exits import one_line_errors
+from occaware.cli.hangups import exit_on_hangup
 
 _CONFIGURED = {
     "train": "train a model: experiment=occlusion_aware data=manifest data.path=faces.csv",
@@ -40,6 +43,16 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("--checkpoint", help="a model that you trained (default: the shipped one)")
     detector_option(predict)
     predict.add_argument("--fps", type=float, help="analyse this many frames a second (default: all)")
+    predict.add_argument(
+        "--rotate", type=int, choices=(0, 90, 180, 270), default=0, help="first turn each picture clockwise"
+    )
+    predict.add_argument("--stream", type=int, metavar="N", help="read a file's N-th video stream, from 0")
+    predict.add_argument(
+        "--frame-rate",
+        type=float,
+        metavar="N",
+        help="read a folder's numbered pictures as one video, filmed at N frames a second",
+    )
     predict.add_argument("--landmarks", action="store_true", help="add the 70 landmarks and their sigmas")
     predict.add_argument(
         "--format", choices=("occaware", "openface", "py-feat"), default="occaware", help="column names"
@@ -89,23 +102,24 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _predict(args: argparse.Namespace) -> int:
-    from occaware.analysis.exports import export_path
+    from occaware.analysis.exports import is_exported
     from occaware.analysis.predict import Prediction, predict
 
     job = Prediction(**{key: value for key, value in vars(args).items() if key != "command"})
-    if not export_path(job.checkpoint).exists():  # only a checkpoint with no export needs torch to be read
+    if not is_exported(job.checkpoint):  # only a checkpoint with no export needs torch to be read
         from occaware.models.checkpoint import load_checkpoint
 
         if load_checkpoint(args.checkpoint).spec.task == "motion":
-            from occaware.motion.predict import classify_clips
+            from occaware.motion.predict import predict_clips
 
-            return predict(job, classify_clips)
+            return predict_clips(job)
     return predict(job)
 
 
 def _run(args: argparse.Namespace) -> int:
     if args.command == "predict":
-        return _predict(args)
+        with exit_on_hangup():
+            return _predict(args)
     if args.command in ("compare", "part-importance"):
         require_page(args.output)
     if "run" in args:
@@ -134,6 +148,8 @@ def main(command: str | None = None) -> None:
     launcher, arguments = sys.argv[:1], sys.argv[1:]
     if command is None and arguments and arguments[0] in _CONFIGURED:
         launcher, command, arguments = sys.argv[:2], arguments[0], arguments[1:]
+    print_any_text()
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # of broken metadata, and of sizes that we check
     with one_line_errors():
         if command is None:
             sys.exit(_run(_parser().parse_args(arguments)))

@@ -10,9 +10,9 @@ from occaware.core.errors import MediaError, OccawareError
 from occaware.core.facs import EXPRESSIONS
 from occaware.core.landmarks import with_pupils
 from occaware.data.manifest import clean_paths
-from occaware.media.images import IMAGE_SUFFIXES, list_files, read_image
+from occaware.media.images import IMAGE_SUFFIXES, NotAStill, list_files, read_pages
 from occaware.media.tables import read_table
-from occaware.media.video import Frame, at_rate, is_video, read_video
+from occaware.media.video import Frame, at_rate, holds_video, is_video, read_video
 
 _SPELLINGS = {
     "angry": "anger",
@@ -39,13 +39,18 @@ class Clip:
         return None if self.landmarks is None else Alignment.from_landmarks(with_pupils(self.landmarks[:68]))
 
     def frames(self, fps: float) -> Generator[Frame, None, None]:
-        """At most `fps` a second. A folder's frames are taken to be at that rate."""
+        """At most `fps` a second. A folder's frames, or a TIFF's pages, are taken to be at that rate."""
         if not self.files:
             raise MediaError("holds no frames")
-        if is_video(self.files[0]):
-            yield from read_video(self.files[0], at_rate(fps))
-        else:
-            yield from (Frame(i, i / fps, read_image(path)) for i, path in enumerate(self.files))
+        if not is_video(self.files[0]):
+            pictures = (page for path in self.files for page in read_pages(path))
+            try:
+                yield from (Frame(i, i / fps, picture) for i, picture in enumerate(pictures))
+                return
+            except NotAStill:  # an animation, or a video under a picture's name
+                if len(self.files) > 1 or not holds_video(self.files[0]):
+                    raise
+        yield from read_video(self.files[0], at_rate(fps))
 
 
 def clip_files(path: Path) -> tuple[Path, ...]:

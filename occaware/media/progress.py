@@ -1,17 +1,20 @@
 """Long loops: spread over the cores, with a progress bar on standard error."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
-
-from tqdm import tqdm
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
 def track(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+    if not sys.stderr.isatty():  # a bar would litter a log
+        return items
+    from tqdm import tqdm  # slow to import
+
     return tqdm(items, description, total, leave=False, delay=1, mininterval=0.5)
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +50,25 @@ def atomic_path(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Refuses to start while another job writes this output. A job that dies lets go of it."""
+    from filelock import FileLock, Timeout
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock_file = path.with_name(f".{path.name}.lock")
+    try:
+        held = FileLock(lock_file).acquire(timeout=0)
+    except Timeout:
+        raise OccawareError(f"{path}: another job is writing it; give each job its own output") from None
+    with held:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows does not delete an open file
+                lock_file.unlink()
 
 
 def remove_partial_files(folder: Path) -> None:

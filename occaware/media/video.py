@@ -1,28 +1,36 @@
-"""Video, as upright RGB frames with the container's own timestamps."""
+"""Video, as the RGB frames and the times that a player shows."""
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from fractions import Fraction
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from occaware.core.arrays import Array
 from occaware.core.errors import MediaError
-from occaware.media.images import check_size
+from occaware.media.images import IMAGE_SUFFIXES, check_size, is_image
+from occaware.media.pixels import HLG, PQ
+from occaware.media.video_clock import Bookmark, Clock, in_words
+from occaware.media.video_writing import VideoWriter as VideoWriter
 
 if TYPE_CHECKING:
     import av
+    from av.container import InputContainer
 
+# What a file is expected to be. One with another suffix is still read if FFmpeg knows its content.
 VIDEO_SUFFIXES = {
-    *(".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".flv", ".wmv", ".gif"),
-    *(".mpg", ".mpeg", ".mts", ".m2ts", ".ts", ".ogv", ".3gp"),
+    *(".mp4", ".m4v", ".mov", ".qt", ".avi", ".mkv", ".webm", ".flv", ".f4v", ".wmv", ".asf", ".gif"),
+    *(".mpg", ".mpeg", ".m2v", ".vob", ".mod", ".tod", ".mts", ".m2ts", ".m2t", ".ts", ".mxf", ".dv"),
+    *(".ogv", ".3gp", ".3g2", ".y4m", ".h264", ".h265", ".hevc", ".mjpeg"),
 }
 # A playlist inside a file must not make FFmpeg open the network.
 _LOCAL_ONLY = {"protocol_whitelist": "file"}
+_NOT_VIDEO = ("tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash")  # text that it draws, and lists
+
+Wanted = Callable[[int, float], bool]  # from a frame's number and seconds
+Decoded = Iterator[tuple["av.VideoFrame | None", int | None]]
 
 
 @dataclass(frozen=True)
@@ -30,13 +38,28 @@ class Frame:
     number: int
     seconds: float
     image: Array  # (height, width, 3) uint8 RGB; a video's rows may be padded
+    bookmark: Bookmark | None = None
 
 
 def is_video(path: str | Path) -> bool:
-    return Path(path).suffix.lower() in VIDEO_SUFFIXES
+    """By its suffix; by its content where that says nothing."""
+    path = Path(path)
+    if (suffix := path.suffix.lower()) in VIDEO_SUFFIXES or suffix in IMAGE_SUFFIXES:
+        return suffix in VIDEO_SUFFIXES
+    return path.is_file() and not is_image(path) and holds_video(path)
 
 
-def at_rate(fps: float | None) -> Callable[[int, float], bool]:
+def holds_video(path: Path) -> bool:
+    import av
+
+    with suppress(av.FFmpegError), _open(path) as container:
+        return container.format.name not in _NOT_VIDEO and any(
+            stream.codec_context and stream.codec_context.width for stream in _picture_streams(container)
+        )
+    return False
+
+
+def at_rate(fps: float | None) -> Wanted:
     """Picks the first frame of each 1/fps seconds, or every frame."""
     last: int | None = None
 
@@ -49,10 +72,16 @@ def at_rate(fps: float | None) -> Callable[[int, float], bool]:
     return wanted
 
 
-def _open(path: Path) -> "av.container.InputContainer":
+def _open(path: Path) -> "InputContainer":
     import av  # a run on photos alone does not pay for this import
 
     return av.open(str(path.absolute()), options=_LOCAL_ONLY)
+
+
+def _picture_streams(container: "InputContainer") -> list["av.VideoStream"]:
+    """Without cover art, and without the still that an animation carries beside it."""
+    streams = [s for s in container.streams.video if not s.disposition & s.disposition.attached_pic]
+    return [stream for stream in streams if stream.frames != 1] or streams
 
 
 def video_title(path: Path) -> str | None:
@@ -63,88 +92,125 @@ def video_title(path: Path) -> str | None:
     return None
 
 
-def read_video(
-    path: Path, wanted: Callable[[int, float], bool] = lambda number, seconds: True
-) -> Generator[Frame, None, None]:
-    """Yields the frames that `wanted` picks. A video that breaks off raises after its last frame."""
+def read_video(path: Path, wanted: Wanted = lambda number, seconds: True) -> Generator[Frame, None, None]:
+    """Yields the frames that `wanted` picks. A damaged or truncated video raises after its last frame."""
+    return VideoFile(path).frames(wanted)
+
+
+class VideoFile:
+    """`stream` counts the file's video streams from 0. The default is the one that a player opens."""
+
+    def __init__(self, path: Path, stream: int | None = None) -> None:
+        self._path, self._choice = path, stream
+        self.duration = 0.0  # seconds, once reading has begun, if the file says
+        self.remarks: list[str] = []  # what a user should know; it grows while frames are read
+
+    def frames(self, wanted: Wanted, after: Bookmark | None = None) -> Generator[Frame, None, None]:
+        import av
+
+        from occaware.media.video_picture import Screen
+
+        at = Bookmark()
+        try:
+            with _open(self._path) as container:
+                stream = self._stream(container)
+                clock, screen = Clock(container, stream), Screen(self._path, stream)
+                self.duration = promised = _promised_end(container, stream) - clock.start.origin
+                decoded = _decode(container, stream, after.key_packet if after else 0)
+                at = after or clock.start
+                if after and not _skip_to(decoded, after):
+                    yield from self.frames(lambda n, seconds: n > after.number and wanted(n, seconds))
+                    return
+                for frame, key_packet in decoded:
+                    at = clock.damaged(at) if frame is None else clock.advance(at, frame, key_packet)
+                    if frame is not None and wanted(at.number, at.seconds):
+                        yield Frame(at.number, at.seconds, screen.show(frame), at)
+                least_end = promised + clock.start.origin - max(0.3, 3 * clock.step)
+                is_cut = at.end + at.origin < least_end and not self._others_reach(stream, least_end)
+        except av.FFmpegError as error:
+            where = f"breaks off after frame {at.number}" if at.number >= 0 else "cannot be read as video"
+            raise MediaError(f"{self._path}: {where} ({error.strerror})") from None
+        if at.number < 0:
+            raise MediaError(f"{self._path}: has no frames")
+        if at.pauses:
+            self.remarks.append(f"has no frames {in_words(at.pauses)}")
+        faults = [f"is damaged {in_words(at.damage)}, where frames are lost or smeared"] if at.damage else []
+        if is_cut and at.end < promised:
+            faults.append(f"is truncated; its last frame is at {at.seconds:.1f} s of {promised:.1f}")
+        if faults:
+            raise MediaError(f"{self._path}: {', and '.join(faults)}")
+
+    def _stream(self, container: "InputContainer") -> "av.VideoStream":
+        if container.format.name == "tty" or not (streams := _picture_streams(container)):
+            raise MediaError(f"{self._path}: has no video stream")
+        if self._choice is None:
+            stream = next((s for s in streams if s.disposition & s.disposition.default), streams[0])
+            if others := [f"--stream {i}" for i, other in enumerate(streams) if other is not stream]:
+                self.remarks.append(
+                    f"has {len(streams)} video streams, and only stream {streams.index(stream)} is read; "
+                    f"choose another with {' or '.join(others)}"
+                )
+        elif self._choice < len(streams):
+            stream = streams[self._choice]
+        else:
+            raise MediaError(
+                f"{self._path}: has no video stream {self._choice}; its last is {len(streams) - 1}"
+            )
+        if not stream.codec_context:
+            raise MediaError(f"{self._path}: its video is in a codec that FFmpeg cannot decode")
+        check_size(self._path, stream.codec_context.width, stream.codec_context.height)
+        if stream.codec_context.color_trc in (PQ, HLG):
+            self.remarks.append("is HDR, and is converted to ordinary video; answers can shift a little")
+        stream.codec_context.thread_type = "AUTO"
+        return stream
+
+    def _others_reach(self, stream: "av.VideoStream", seconds: float) -> bool:
+        """Whether the header's time is that of another stream, as when the sound outlasts the picture."""
+        if _stream_end(stream) or len(stream.container.streams) == 1:
+            return False
+        with _open(self._path) as container:
+            return any(
+                packet.pts is not None and (packet.pts + (packet.duration or 0)) * packet.time_base >= seconds
+                for packet in container.demux()
+            )
+
+
+def _decode(container: "InputContainer", stream: "av.VideoStream", first_packet: int) -> Decoded:
+    """Frames, each key frame with its packet's number. None stands for a damaged packet."""
     import av
-    from av.video.reformatter import VideoReformatter
 
-    number, seconds = -1, 0.0
-    try:
-        with _open(path) as container:
-            if not container.streams.video:
-                raise MediaError(f"{path}: has no video stream")
-            stream = container.streams.video[0]
-            check_size(path, stream.codec_context.width, stream.codec_context.height)
-            stream.codec_context.thread_type = "AUTO"
-            converter = VideoReformatter()
-            step = 1 / float(stream.average_rate or stream.guessed_rate or 25)
-            shown_for, damaged = step, False
-            for packet in container.demux(stream):
-                damaged |= packet.is_corrupt
-                for frame in packet.decode():
-                    number += 1
-                    seconds = seconds + step if frame.time is None else frame.time
-                    shown_for = max(step, float(frame.duration * (frame.time_base or 0)))
-                    if wanted(number, seconds):
-                        yield Frame(number, seconds, _upright(converter, frame))
-            promised = _promised_end(container, stream)
-    except av.FFmpegError as error:
-        where = f"breaks off after frame {number}" if number >= 0 else "cannot be read as video"
-        raise MediaError(f"{path}: {where} ({error.strerror})") from None
-    if number < 0:
-        raise MediaError(f"{path}: has no frames")
-    if damaged or promised - (seconds + shown_for) > max(0.3, 3 * step):
-        raise MediaError(f"{path}: is truncated or damaged; its last frame is at {seconds:.1f} s")
+    keys = {}
+    for index, packet in islice(enumerate(container.demux(stream)), first_packet, None):
+        if packet.is_keyframe and packet.pts is not None:
+            keys[packet.pts] = index
+        if packet.is_corrupt:
+            yield None, None
+        try:
+            frames = packet.decode()
+        except av.FFmpegError:  # a player goes on with the next one
+            yield None, None
+            continue
+        for frame in frames:
+            yield frame, keys.pop(frame.pts, None) if frame.key_frame and frame.pts is not None else None
 
 
-def _upright(converter: "av.video.reformatter.VideoReformatter", frame: "av.VideoFrame") -> Array:
-    rgb = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-    turns = round(frame.rotation / 90)
-    return np.ascontiguousarray(np.rot90(rgb, turns)) if turns else rgb
+def _skip_to(decoded: Decoded, bookmark: Bookmark) -> bool:
+    """False if decoding from the key frame does not come to the same frame as it did from the start."""
+    frame = next(islice((frame for frame, _ in decoded if frame is not None), bookmark.since_key, None), None)
+    return frame is not None and frame.pts == bookmark.pts
 
 
-def _promised_end(container: "av.container.InputContainer", stream: "av.VideoStream") -> float:
-    """Where the header says that the picture ends, in seconds; 0 if it does not say."""
-    if container.format.name == "avi" and stream.frames and stream.time_base:
+def _promised_end(container: "InputContainer", stream: "av.VideoStream") -> float:
+    """Where the header says that the picture ends, or else the file, in the file's time; 0 if it does not."""
+    return _stream_end(stream) or (container.duration or 0) / 1e6
+
+
+def _stream_end(stream: "av.VideoStream") -> float:
+    if stream.container.format.name == "avi" and stream.frames and stream.time_base:
         return float(stream.frames * stream.time_base)  # FFmpeg fits an AVI's duration to its size
-    if stream.duration and stream.time_base:
+    if stream.duration and stream.time_base and stream.container.format.name != "asf":  # there, the file's
         return float(((stream.start_time or 0) + stream.duration) * stream.time_base)
     if clock := stream.metadata.get("DURATION"):  # Matroska
         hours, minutes, seconds = map(float, clock.split(":"))
         return 3600 * hours + 60 * minutes + seconds
-    sound_may_outlast = 1.0 if len(container.streams) > 1 else 0.0
-    return (container.duration or 0) / 1e6 - sound_may_outlast
-
-
-class VideoWriter:
-    """H.264 that keeps each frame's own timestamp."""
-
-    _TICK = Fraction(1, 90_000)
-
-    def __init__(self, path: Path, title: str = "", preset: str = "veryfast") -> None:
-        import av
-
-        path.parent.mkdir(parents=True, exist_ok=True)
-        self._container = av.open(str(path.absolute()), "w")
-        self._container.metadata["title"] = title
-        self._stream = self._container.add_stream("libx264", rate=30, options={"preset": preset})
-        self._stream.codec_context.time_base = self._TICK
-        self._last_tick = -1
-
-    def write(self, image: Array, seconds: float) -> None:
-        import av
-
-        if self._last_tick < 0:  # H.264 needs even sides
-            codec = self._stream.codec_context
-            codec.height, codec.width = (side + side % 2 for side in image.shape[:2])
-        frame = av.VideoFrame.from_ndarray(image, format="rgb24")
-        self._last_tick = max(self._last_tick + 1, round(seconds / self._TICK))
-        frame.pts, frame.time_base = self._last_tick, self._TICK
-        self._container.mux(self._stream.encode(frame))
-
-    def close(self) -> None:
-        if self._last_tick >= 0:
-            self._container.mux(self._stream.encode())
-        self._container.close()
+    return 0.0

@@ -9,14 +9,16 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+from safetensors import SafetensorError, safe_open
 from torch import Tensor, nn
 from torch.export import Dim
 
-from occaware.analysis.exports import export_path
+from occaware.analysis.exports import exported_model
 from occaware.analysis.yunet import STRIDES
 from occaware.core.errors import OccawareError, require_choice
 from occaware.core.spec import HEADER_KEY
-from occaware.media.storage import atomic_path, checkpoint_path, refuse_overwriting
+from occaware.media.storage import atomic_path, checkpoint_path, refuse_overwriting, refuse_replacing
 from occaware.models.checkpoint import load_checkpoint, save_checkpoint
 from occaware.models.loading import load_network
 from occaware.models.network import Network
@@ -49,6 +51,7 @@ class PictureNetwork(nn.Module):
 def export(name: str, output: Path, half: bool) -> None:
     require_choice("the output's suffix", output.suffix, (".onnx", ".safetensors"))
     refuse_overwriting([output], [checkpoint_path(name)])
+    refuse_replacing(output, _is_export, "a model of occaware's")
     checkpoint = load_checkpoint(name)
     is_motion = checkpoint.spec.task == "motion"
     if output.suffix == ".safetensors":
@@ -63,11 +66,26 @@ def export(name: str, output: Path, half: bool) -> None:
     print(f"Wrote {output}")
 
 
+def _is_export(path: Path) -> bool:
+    try:
+        if path.suffix == ".onnx":
+            return any(
+                entry.key == HEADER_KEY for entry in onnx.load_from_string(path.read_bytes()).metadata_props
+            )
+        with safe_open(path, "pt") as file:
+            return HEADER_KEY in (file.metadata() or {})
+    except (DecodeError, SafetensorError):
+        return False
+
+
 def export_for_prediction(checkpoint: Path) -> None:
     """Into the cache, where `predict` looks before it exports a checkpoint itself."""
-    if not (path := export_path(checkpoint)).exists():
+
+    def here(source: Path, output: Path) -> None:
         print("Exporting the model for `occaware predict`.", flush=True)
-        export_onnx(load_network(load_checkpoint(checkpoint)), path)
+        export_onnx(load_network(load_checkpoint(source)), output)
+
+    exported_model(checkpoint, here)
 
 
 def export_onnx(network: Network, path: Path, half: bool = False) -> None:

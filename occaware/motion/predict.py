@@ -5,37 +5,53 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from occaware.analysis.inputs import name_of
+from occaware.analysis.inputs import Reading, Source, files_of, name_of
 from occaware.analysis.locator import Locator
-from occaware.analysis.predict import Prediction, shard_of
+from occaware.analysis.pieces import Mark, Piece
+from occaware.analysis.predict import Prediction, listed, predict
 from occaware.core.errors import MediaError, OccawareError
 from occaware.core.facs import EXPRESSIONS
 from occaware.data.clips import Clip, clip_files
-from occaware.media.images import list_files
-from occaware.media.video import VIDEO_SUFFIXES
+from occaware.media.frame_folders import FrameFolder
+from occaware.media.video import is_video
 from occaware.models.checkpoint import load_checkpoint
 from occaware.motion.descriptors import OCCLUSIONS, describe, find_occlusion, level_clip, to_features
 from occaware.motion.stored import TrainedMotion
 
 
-def classify_clips(
-    job: Prediction, files: list[Path], overlays: dict[Path, Path]
-) -> Generator[pa.Table | MediaError, None, None]:
-    """An `Analysis` with a row per clip. A folder with no video in it is one clip's frames."""
-    if job.overlay or job.fps or job.landmarks or job.states or job.format != "occaware":
+def predict_clips(job: Prediction) -> int:
+    """A row per clip. A folder with no video in it is one clip's frames."""
+    if (
+        job.overlay
+        or job.fps
+        or job.landmarks
+        or job.states
+        or job.format != "occaware"
+        or job.reading != Reading()
+    ):
         raise OccawareError(
-            "a motion checkpoint takes no --overlay, --fps, --landmarks, --states or --format"
+            "a motion checkpoint takes no --overlay, --fps, --landmarks, --states or --format, "
+            "nor --rotate, --stream or --frame-rate"
         )
+    clips: list[Source] = []
+    for path in job.inputs:
+        videos = [file for file in listed([path], job.output) if isinstance(file, Path) and is_video(file)]
+        clips += videos or [FrameFolder(path, clip_files(path)) if path.is_dir() else path]
+    return predict(job, _classify, list(dict.fromkeys(clips)))
+
+
+def _classify(
+    job: Prediction, clips: list[Source], overlays: dict[Path, Path], after: Mark
+) -> Generator[Piece, None, None]:
     trained, locator = (
         TrainedMotion.load(load_checkpoint(str(job.checkpoint), "motion")),
         Locator(job.detector, device=job.device),
     )
-    paths = [clip for path in job.inputs for clip in (list_files(path, VIDEO_SUFFIXES) or [path])]
-    for path in paths[shard_of(job.shard)]:
+    for done, source in enumerate(clips[after.done :], after.done + 1):
         try:
-            clip = level_clip(Clip(name_of(path), clip_files(path)), locator, trained.lmp)
+            clip = level_clip(Clip(name_of(source), tuple(files_of(source))), locator, trained.lmp)
         except MediaError as error:
-            yield error
+            yield from (error, Mark(done))
             continue
         occlusion = find_occlusion(clip.visibility)
         model = trained.models[OCCLUSIONS.index(occlusion)]
@@ -46,5 +62,6 @@ def classify_clips(
         }
         expression = EXPRESSIONS[model.predict(features)[0]]
         yield pa.table(
-            {"input": [name_of(path)], "expression": [expression], "occlusion": [occlusion], **scores}
+            {"input": [name_of(source)], "expression": [expression], "occlusion": [occlusion], **scores}
         )
+        yield Mark(done)
