@@ -7,7 +7,7 @@ import numpy as np
 
 from occaware.analysis.answers import Answers
 from occaware.analysis.found import FoundFaces
-from occaware.analysis.inputs import GROWING_OVERLAY
+from occaware.analysis.inputs import GROWING_OVERLAY, OVERLAY_MARK
 from occaware.core.arrays import Array
 from occaware.core.decision import Decisions
 from occaware.core.facs import PARTS
@@ -65,7 +65,7 @@ def _pictures(frames: Sequence[Frame], answers: Answers, aus: Sequence[str]) -> 
 
 def write_photo_overlay(path: Path, page: Frame, answers: Answers, aus: Sequence[str]) -> None:
     if page.number:
-        path = path.with_name(path.name.replace(".", f".{page.number}.", 1))
+        path = path.with_stem(f"{path.stem.removesuffix(OVERLAY_MARK)}.page{page.number}{OVERLAY_MARK}")
         refuse_replacing(path, is_overlay, "an overlay")
     write_image(path, next(_pictures([page], answers, aus)), _TITLE)
 
@@ -110,8 +110,9 @@ class VideoOverlay:
             video.close()
 
     def finish(self) -> None:
+        size = self.flush()
         self.close()
-        if self._size and not self._is_whole:
+        if size and not self._is_whole:
             partial = self._path.with_name(f".{self._path.name}")
             repack(self._growing, partial, _TITLE)
             partial.replace(self._path)

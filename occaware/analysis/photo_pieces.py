@@ -12,10 +12,9 @@ from occaware.analysis.inputs import Picture, Source, name_of
 from occaware.analysis.locator import Locator
 from occaware.analysis.overlay import write_photo_overlay
 from occaware.analysis.pieces import Mark, Piece
-from occaware.analysis.turns import SURE, needed_turn, turn_note
+from occaware.analysis.turns import is_plainly_upright, needed_turn, turn_note
 from occaware.core.arrays import Array
 from occaware.core.errors import MediaError
-from occaware.core.faces import MIN_CONFIDENCE
 from occaware.core.spec import ModelSpec
 from occaware.media.images import NotAStill, read_pages
 from occaware.media.pixels import turned
@@ -62,18 +61,17 @@ class PhotoReader:
         frames = []
         each = self._locator.find_in_each([page.image for _, page in batch])
         for (source, page), found in zip(batch, each, strict=True):
-            confidence = found.faces.confidence.max() if found else 0
-            if confidence < SURE and (turn := self._turn(page.image, found, confidence >= MIN_CONFIDENCE)):
+            if not is_plainly_upright(found) and (turn := self._turn(page.image, found)):
                 yield turn_note(name_of(source), turn, self._rotate)
-                found = None if confidence >= MIN_CONFIDENCE else found
+                found = None if found and found.fitted.any() else found
             frames.append(FrameFaces.of(name_of(source), page, found))
             if isinstance(source, Path) and source in self._overlays:
                 answers = Answers.of(self._spec, frames[-1:])
                 write_photo_overlay(self._overlays[source], page, answers, self._spec.aus)
         yield self._columns.table(Answers.of(self._spec, frames))
 
-    def _turn(self, image: Array, found: FoundFaces | None, would_answer: bool) -> int:
-        if found and would_answer:
+    def _turn(self, image: Array, found: FoundFaces | None) -> int:
+        if found and found.fitted.any():
             return needed_turn(self._locator, image, found.faces.confidence, found.boxes)
         if self._fruitless >= _FRUITLESS_TRIES:
             return 0

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from occaware.analysis.found import FoundFaces
 from occaware.analysis.locator import Locator
 from occaware.analysis.pieces import Note
 from occaware.analysis.reasons import columns_of
@@ -17,26 +18,42 @@ from occaware.media.images import shrunk
 from occaware.media.pixels import turned
 from occaware.media.video import Frame
 
-SURE = 0.9995  # a confidence that nearly every upright face reaches, and hardly any other
-_LESS_DOUBT = 4  # times, in the turned picture
+_SURE, _FAIRLY_SURE = 0.99995, 0.99  # confidences; no face that is upside down reaches the first
+# A face's mean sigma, in chip units. Above this, it is partly covered, or not upright.
+_SHARP = 0.037
+_SHARPER = 0.65  # the turned picture's sigma over the picture's own, at most
 _PICTURE_SIDE, _FACE_SIDE = 640, 224  # pixels to look at: of a whole picture, and round one face
 _EARLY_SECONDS, _EVERY_SECONDS = (0, 1, 2, 4), 10
 
 
+def _sigma(found: FoundFaces | None, confidence: float) -> float:
+    """Of the sharpest face with at least this confidence."""
+    if not found:
+        return math.inf
+    sigmas = found.faces.sigma.mean(1) / found.places.scale
+    return float(sigmas[found.faces.confidence >= confidence].min(initial=math.inf))
+
+
+def is_plainly_upright(found: FoundFaces | None) -> bool:
+    return bool(found and (found.faces.confidence.max() >= _SURE or _sigma(found, _FAIRLY_SURE) < _SHARP))
+
+
 def needed_turn(locator: Locator, image: Array, confidence: Array, boxes: Array) -> int:
-    """Degrees clockwise that make a face plainly better than any of the image's (n,) faces, or 0."""
-    best, turns, side = float(confidence.max(initial=0)), (180, 90, 270), _PICTURE_SIDE
-    if best >= MIN_CONFIDENCE:  # landmarks do not fit a face on its side, so only this one is in doubt
+    """Degrees clockwise that give a face far sharper landmarks than the image's (n,) faces have, or 0."""
+    turns, side = [180, 90, 270], _PICTURE_SIDE
+    if confidence.max(initial=0) >= MIN_CONFIDENCE:  # landmarks hardly ever fit a face on its side
         x, y, width, height = boxes[confidence.argmax()]
         left, top = (max(0, int(edge)) for edge in (x - 0.6 * width, y - 0.6 * height))
         image = image[top : max(top, int(y + 1.6 * height)), left : max(left, int(x + 1.6 * width))]
-        turns, side = (180,), _FACE_SIDE  # type: ignore[assignment]
+        turns, side = [180], _FACE_SIDE
     if not image.size:
         return 0
     small = shrunk(image, min(1.0, side / max(image.shape)))
-    found = locator.find_in_each([turned(small, turn) for turn in turns])
-    doubts = [1 - float(faces.faces.confidence.max()) if faces else 1.0 for faces in found]
-    return turns[int(np.argmin(doubts))] if min(doubts) < min(1 - SURE, (1 - best) / _LESS_DOUBT) else 0
+    each = locator.find_in_each([turned(small, turn) for turn in turns])
+    sigma, turn = min((_sigma(found, _FAIRLY_SURE), turn) for found, turn in zip(each, turns, strict=True))
+    if sigma < _SHARP and sigma < _SHARPER * _sigma(locator.find_in_each([small])[0], MIN_CONFIDENCE):
+        return turn
+    return 0
 
 
 def turn_note(name: str, turn: int, rotated: int) -> Note:
@@ -71,7 +88,7 @@ class TurnWatch:
             rows = (frames == frame.number) & ~np.isnan(columns["confidence"])
             confidence = columns["confidence"][rows]
             best = confidence.max(initial=0)
-            if self.turn or (is_due and best < SURE):
+            if self.turn or (is_due and best < _SURE):
                 boxes = np.column_stack([columns[name][rows] for name in BOX])
                 turn = needed_turn(self._locator, frame.image, confidence, boxes)
                 self.turn = turn if turn or best >= MIN_CONFIDENCE else self.turn

@@ -1,8 +1,9 @@
-"""The pieces of one video, each followed by a mark from which a later job can carry on."""
+"""The pieces of one video, with marks from which a later job can carry on."""
 
-from collections import deque
+import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
+from itertools import chain
 from pathlib import Path
 
 from occaware.analysis.inputs import FrameStream, Reading, Source, in_runs, name_of
@@ -17,13 +18,15 @@ from occaware.media.frame_folders import FrameFolder
 from occaware.media.video import Frame, VideoFile, Wanted, at_rate
 from occaware.media.video_clock import Bookmark
 
+_MARK_EVERY = 0.5  # seconds of work
+
 
 class VideoReader:
     def __init__(self, source: Source, reading: Reading, fps: float | None, after: VideoMark | None) -> None:
         self._source, self._reading, self._fps, self._after = source, reading, fps, after
         self._file = VideoFile(source, reading.stream) if isinstance(source, Path) else None
         self._last_number = source.numbers()[-1] if isinstance(source, FrameFolder) else 0
-        self._bookmarks: deque[Bookmark] = deque()  # of the frames whose rows are yet to come
+        self._bookmark: Bookmark | None = None  # of the last frame that the session took
 
     def pieces(
         self, index: int, session: Session, locator: Locator, overlay: VideoOverlay | None
@@ -34,18 +37,22 @@ class VideoReader:
         if after:
             session.restore(after.session)
         with ExitStack() as stack:
-            runs = stack.enter_context(closing(Prefetcher(in_runs(self._frames(), self._reading.rotate), 1)))
+            decoding = Prefetcher(in_runs(self._frames(), self._reading.rotate), depth=1)
+            runs = iter(stack.enter_context(closing(decoding)))
             draw = stack.enter_context(closing(overlay)).draw if overlay else None
             try:
-                for unchecked in session.tables(self._seen(iter(runs), watch), draw):
-                    table, turn = watch.checked(unchecked)
-                    if turn and not told:
-                        yield turn_note(name, told := turn, self._reading.rotate)
+                for first in runs:
+                    for unchecked in session.tables(self._stretch(chain([first], runs), watch), draw):
+                        table, turn = watch.checked(unchecked)
+                        if turn and not told:
+                            yield turn_note(name, told := turn, self._reading.rotate)
+                        yield table
                     yield from self._remarks()
-                    yield table
-                    if bookmark := self._bookmark_of(table["frame"][-1].as_py()):
-                        size, share = overlay.flush() if overlay else 0, self._share(bookmark)
-                        yield Mark(index, VideoMark(bookmark, share, watch.turn, size, session.snapshot()))
+                    if at := self._bookmark:
+                        size = overlay.flush() if overlay else 0
+                        yield Mark(
+                            index, VideoMark(at, self._share(at), watch.turn, size, session.snapshot())
+                        )
             except MediaError as error:
                 yield error
             if overlay:
@@ -68,17 +75,15 @@ class VideoReader:
             return self._source.frames(self._reading.frame_rate, wanted, after)
         return _timed(self._source, self._reading.frame_rate, wanted)
 
-    def _seen(self, runs: Iterator[Sequence[Frame]], watch: TurnWatch) -> Iterator[Sequence[Frame]]:
+    def _stretch(self, runs: Iterator[Sequence[Frame]], watch: TurnWatch) -> Iterator[Sequence[Frame]]:
+        """The runs up to the next mark. One within a run would change a resumed job's batches and values."""
+        end = time.monotonic() + _MARK_EVERY
         for run in runs:
             watch.see(run)
-            self._bookmarks.extend(frame.bookmark for frame in run if frame.bookmark)
+            self._bookmark = run[-1].bookmark
             yield run
-
-    def _bookmark_of(self, number: int) -> Bookmark | None:
-        bookmark = None
-        while self._bookmarks and self._bookmarks[0].number <= number:
-            bookmark = self._bookmarks.popleft()
-        return bookmark
+            if time.monotonic() >= end:
+                return
 
     def _share(self, bookmark: Bookmark) -> float:
         done, whole = (

@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 from occaware import Analyzer, OccawareError
-from occaware.analysis import exports, growing_tables, job_output, job_progress, session
+from occaware.analysis import exports, growing_tables, job_output, job_progress, video_pieces
 from occaware.analysis.job_output import JobOutput, Record
 from occaware.analysis.pieces import Mark
 from occaware.analysis.table_files import incomplete_path, require_finished
@@ -41,7 +41,7 @@ def inputs(photo, tmp_path_factory):
 def stop_at(monkeypatch):
     """Saves at every mark, and presses Ctrl-C at the mark with this number."""
     monkeypatch.setattr(job_output, "_SAVE_EVERY", (0, 0))
-    monkeypatch.setattr(session, "_FLUSH_SECONDS", 0)
+    monkeypatch.setattr(video_pieces, "_MARK_EVERY", 0)
     add = JobOutput.add
 
     def arm(number):
@@ -62,18 +62,20 @@ def test_a_job_carries_on_to_the_rows_of_an_unbroken_one(
     cli, inputs, tmp_path, stop_at, capsys, suffix, options
 ):
     output, command = tmp_path / f"o.{suffix}", ["predict", inputs, *options, "-o"]
-    assert cli(*command, output) == 0
+    with pytest.MonkeyPatch.context() as unbroken:
+        unbroken.setattr(video_pieces, "_MARK_EVERY", np.inf)
+        assert cli(*command, output) == 0
     expected, earlier, summary = read(output), output.read_bytes(), capsys.readouterr().out
     kept = [0]
     for _ in range(30):
-        stop_at(5)
+        stop_at(3)
         if not (code := cli(*command, output)):
             break
         kept.append(len(read(incomplete_path(output))))
         assert code == 130 and output.read_bytes() == earlier and kept[-1] > kept[-2]
         assert f"holds the {kept[-1]} rows" in capsys.readouterr().err
     assert code == 0 and len(kept) > 3 and capsys.readouterr().out == summary
-    pd.testing.assert_frame_equal(read(output), expected, atol=0.05, rtol=0.01)
+    pd.testing.assert_frame_equal(read(output), expected, check_exact=True)
     assert {path.name for path in tmp_path.iterdir()} <= {output.name, "o_overlays"}
     if "--overlay" in options:
         times = [frame.seconds for frame in read_video(tmp_path / "o_overlays/b.mkv.overlay.mp4")]
@@ -82,7 +84,7 @@ def test_a_job_carries_on_to_the_rows_of_an_unbroken_one(
 
 @pytest.mark.parametrize("change", ["setting", "input", "model", "rows", "record"])
 def test_a_changed_job_starts_afresh(cli, photo, tmp_path, stop_at, capsys, change):
-    video, model = write_video(tmp_path / "v.mp4", [photo] * 8), tmp_path / "m.onnx"
+    video, model = write_video(tmp_path / "v.mp4", [photo] * 12), tmp_path / "m.onnx"
     model.write_bytes((WEIGHTS / "compact.onnx").read_bytes())
     command = ["predict", video, "--checkpoint", model, "--detector", "none", "-o", tmp_path / "o.csv"]
     stop_at(4)
@@ -90,13 +92,13 @@ def test_a_changed_job_starts_afresh(cli, photo, tmp_path, stop_at, capsys, chan
     rows = tmp_path / "o.incomplete.csv"
     {
         "setting": lambda: command.append("--landmarks"),
-        "input": lambda: write_video(video, [photo[:, ::-1]] * 8),
+        "input": lambda: write_video(video, [photo[:, ::-1]] * 12),
         "model": lambda: os.utime(model, (1, 1)),
         "rows": lambda: rows.write_text(rows.read_text().replace("v.mp4", "w.mp4")),
         "record": lambda: (tmp_path / ".o.csv.resume").write_bytes(b"PK\3\4 and no more"),
     }[change]()
     assert cli(*command) == 0 and "Starting afresh" in capsys.readouterr().err
-    assert read(tmp_path / "o.csv")["frame"].tolist() == list(range(8))
+    assert read(tmp_path / "o.csv")["frame"].tolist() == list(range(12))
 
 
 def test_an_error_before_the_stop_is_not_forgotten(cli, inputs, tmp_path, stop_at, capsys):
