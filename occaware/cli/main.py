@@ -8,8 +8,7 @@ from occaware import __version__
 from occaware.cli import findings
 from occaware.cli.arguments import path, require_page
 from occaware.cli.console import print_any_text
-from occaware.cli.exits import one_line_errors
-from occaware.cli.hangups import exit_on_hangup
+from occaware.cli.exits import one_line_errors, stop_on_signals
 
 _CONFIGURED = {
     "train": "train a model: experiment=occlusion_aware data=manifest data.path=faces.csv",
@@ -118,7 +117,7 @@ def _predict(args: argparse.Namespace) -> int:
 
 def _run(args: argparse.Namespace) -> int:
     if args.command == "predict":
-        with exit_on_hangup():
+        with stop_on_signals():
             return _predict(args)
     if args.command in ("compare", "part-importance"):
         require_page(args.output)
