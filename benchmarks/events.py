@@ -17,6 +17,7 @@ import occaware
 from benchmarks.measuring import OCCAWARE, process
 from benchmarks.scripted_clips import COLUMNS_OF_TILES, FPS, GROUPS, PEOPLE, SECONDS, TILE, clip_of
 from occaware.analysis.states import STATES
+from occaware.analysis.summaries.rhythms import BLINK_FPS
 from occaware.media.opencv import cv2
 from occaware.media.video import read_video
 
@@ -93,6 +94,10 @@ def events(data, options):
         table, script = predicted(data, group, options)
         score(f"{group}, {FPS} frames a second", table, script)
         boredom(table, script)
+        # AU43 is not smoothed, so leaving rows out gives the blinks of `--fps`.
+        slow = table[table["frame"] * BLINK_FPS % FPS < BLINK_FPS]
+        blinks = matched(script, occaware.summarize(slow).events)[0].query("event == 'blink'")
+        print(f"  blinks at {BLINK_FPS} frames a second: {blinks['error'].notna().mean():.1%} found")
 
 
 def small(data, options):

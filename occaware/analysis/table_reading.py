@@ -34,7 +34,7 @@ def read_pieces(table: Path | pd.DataFrame) -> Iterator[pd.DataFrame]:
                 f"{name}: has no column {missing[0]}; it must come from `predict` in its own format"
             )
         piece = piece.dropna(how="all")
-        if empty := [key for key in _KEYS if piece[key].isna().any()]:
+        if empty := [key for key in _KEYS if (piece[key].isna() | piece[key].isin([np.inf, -np.inf])).any()]:
             raise OccawareError(f"{name}: has a row with no {empty[0]}")
         yield piece
 

@@ -62,11 +62,21 @@ def test_blinks_are_told_from_shut_and_lowered_lids():
     assert summary.faces.loc[0, "blink_rate"] == pytest.approx(10)
 
 
+def test_the_last_decimal_of_wide_open_eyes_is_no_blink():
+    assert summarize(person(rest={"AU43": -9.5}, acts=[(*blink, 1.8) for blink in BLINKS])).events.empty
+
+
 @pytest.mark.parametrize(("fps", "rate"), [(5, np.nan), (14.985, 10)])
 def test_the_blink_rate_is_empty_where_blinks_would_be_lost(fps, rate):
     summary = summarize(person(fps=fps, acts=BLINKS))
     assert summary.faces.loc[0, "blink_rate"] == pytest.approx(rate, abs=0.05, nan_ok=True)
     assert "AU43" not in summary.events["event"].tolist()
+
+
+def test_unevenly_spaced_frames_have_their_mean_rate():
+    table = person(acts=BLINKS)
+    face = summarize(table[table["frame"] * 15 % 25 < 15]).faces.iloc[0]
+    assert face[["seconds_seen", "blink_rate"]].tolist() == pytest.approx([30, 10], abs=0.05)
 
 
 @pytest.mark.parametrize("release", [lambda table: table, as_first_release])

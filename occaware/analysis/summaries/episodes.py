@@ -13,13 +13,14 @@ from occaware.core.calibration import sigmoid
 
 _REST_SECONDS, _REST_QUANTILE = 1.0, 0.2
 _RISE = 2.5  # log odds above rest
-# A strong movement leaks into other AUs. Beside one, an AU must rise by this share of it, up to a limit.
-_SHARE_OF_STRONGEST, _RISE_IN_COMPANY = 0.7, 4.5
+# A strong movement leaks into other AUs. Beside one, an AU must rise by this share of it, or else by
+# this much and be more likely than not.
+_SHARE_OF_STRONGEST, _RISE_IN_COMPANY = 0.85, 4.0
 # A change from "no" to "hardly" is none: the probability, or else the intensity, must gain this much.
 _GAIN, _INTENSITY_GAIN = 0.15, 0.75
 _HOLD = 0.7  # an episode lasts while this share of the limits is reached
-_CLEAR_SECONDS, _DIP_SECONDS, _ONSET_SECONDS = 0.2, 0.25, 0.3
-_FOOT = 0.5  # log odds above rest, where a rise begins
+_CLEAR_SECONDS, _DIP_SECONDS, _ONSET_SECONDS = 0.25, 0.25, 0.5
+_FOOT = 0.25  # log odds above rest, where a rise begins
 
 
 def resting_level(traces: Traces, values: Array, spread: float) -> Array:
@@ -47,16 +48,14 @@ class Activity:
         )
         strength = np.minimum(self.rise / _RISE, gain)
         self.is_held, self.is_clear = strength >= _HOLD, strength >= 1
+        self._is_beyond_leaks = (self.rise >= _RISE_IN_COMPANY) & (logits >= 0)
 
     def episodes(self, strongest: Array) -> Spells:
         """`strongest` is (n,), the highest `rise` of any AU."""
         spells = Spells.where(self._traces, self.is_held).bridged(_DIP_SECONDS, self.told)
-        stands_out = self.is_clear & (
-            self.rise >= np.minimum(_SHARE_OF_STRONGEST * strongest, _RISE_IN_COMPANY)
-        )
-        return self._from_their_feet(
-            spells[spells.total(self._traces.duration * stands_out) >= _CLEAR_SECONDS - 1e-4]
-        )
+        is_own = (self.rise >= _SHARE_OF_STRONGEST * strongest) | self._is_beyond_leaks
+        clear = spells.total(self._traces.duration * (self.is_clear & is_own))
+        return self._from_their_feet(spells[clear >= _CLEAR_SECONDS - 1e-4])
 
     def _from_their_feet(self, spells: Spells) -> Spells:
         """Moves each onset back, for as long as the AU was rising."""

@@ -11,9 +11,11 @@ from occaware.core.targets import MAX_INTENSITY
 
 BLINK_FPS, SPEECH_FPS = 15, 10  # at fewer frames a second, they fall between the frames
 _LONGEST_BLINK = 0.5  # seconds; a longer closure is an episode of AU43
-_BLINK_OVER_NOISE, _BLINK_RISE = 10, (1.2, 4)  # times the median flicker, kept within these log odds
-_SHARE_OF_USUAL_BLINK, _SHARE_FOR_CLOSURE, _FEW_BLINKS = 0.4, 0.75, 3
-_LONGEST_SYLLABLE, _PAUSE, _SHORTEST_SPEECH = 0.3, 0.5, 0.5  # seconds
+_BLINK_OVER_NOISE, _BLINK_RISE = 10, (0.8, 4)  # times the median flicker, kept within these log odds
+_LOWEST_LOGIT = -8  # below this, the table's four decimals make steps of their own
+_SHARE_OF_USUAL_BLINK, _SHARE_FOR_CLOSURE, _FEW_BLINKS = 0.5, 0.8, 3
+_LEAST_CLOSURE, _HOLD_OF_CLOSURE = 2.0, 0.7  # log odds above rest; the share at which it ends
+_LONGEST_SYLLABLE, _PAUSE, _SHORTEST_SPEECH = 0.3, 0.7, 0.5  # seconds
 _TURN, _TURNS = 0.8, 3  # FACS steps of AU25 and AU26 together; how many make speech
 
 
@@ -28,10 +30,8 @@ def _fleeting(traces: Traces, values: Array, seconds: float, fps: float) -> Arra
     steps = traces.people["step"].to_numpy()
     for person in np.flatnonzero(is_fast_enough(steps, fps)):
         first, end = traces.bounds[person : person + 2]
-        rows, width = (
-            first + np.flatnonzero(~np.isnan(values[first:end])),
-            2 * round(seconds / steps[person]) + 1,
-        )
+        rows = first + np.flatnonzero(~np.isnan(values[first:end]))
+        width = 2 * round(seconds / steps[person]) + 1
         if len(rows) >= width:
             result[rows] = values[rows] - median_filter(values[rows], width, mode="mirror")
     return result
@@ -43,6 +43,7 @@ def find_closures(traces: Traces, lids: Activity) -> tuple[Spells, Array, Spells
     told = ~np.isnan(spike)
     noise = traces.per_person(np.median, np.abs(spike), 0)
     least = (_BLINK_OVER_NOISE * noise).clip(*_BLINK_RISE)[traces.person]
+    spike = np.minimum(spike, traces["AU43_logit"] - _LOWEST_LOGIT)
     blinks = Spells.where(traces, spike >= least / 2)
     # A closure at the edge of what was seen may have been a long one.
     before, after = blinks.first - 1, (blinks.last + 1) % max(len(traces), 1)
@@ -54,8 +55,8 @@ def find_closures(traces: Traces, lids: Activity) -> tuple[Spells, Array, Spells
     heights[tops] = lids.rise[tops]
     usual = traces.per_person(_usual_height, heights, 0)[traces.person]
     blinks = blinks[~(heights[tops] < _SHARE_OF_USUAL_BLINK * usual[tops])]
-    shut, has_blinked = lids.rise / (_SHARE_FOR_CLOSURE * usual), ~np.isnan(usual)
-    closures = Spells.where(traces, np.where(has_blinked, shut >= 0.8, lids.is_held))
+    shut, has_blinked = lids.rise / np.maximum(_SHARE_FOR_CLOSURE * usual, _LEAST_CLOSURE), ~np.isnan(usual)
+    closures = Spells.where(traces, np.where(has_blinked, shut >= _HOLD_OF_CLOSURE, lids.is_held))
     is_shut = np.where(has_blinked, shut >= 1, lids.is_clear)
     closures = closures[(closures.span >= _LONGEST_BLINK) & (closures.mean(is_shut) >= 0.5)]
     return blinks[blinks.total(closures.rows) == 0], told, closures

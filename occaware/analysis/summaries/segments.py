@@ -17,7 +17,7 @@ from occaware.media.formulas import from_text
 from occaware.media.tables import column_name, read_table
 
 _COLUMNS = ("start", "end", "label")
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):(?=[0-5]\d(?!\d)))?(\d+(?:[.,]\d*)?)\s*s?")
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):(?=[0-5]\d(?!\d)))?(\d+(?:[.,]\d*)?(?:[eE][+-]?\d\d?)?)\s*s?")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 

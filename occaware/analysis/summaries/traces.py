@@ -184,8 +184,10 @@ def _frames(rows: pd.DataFrame, names: list[str]) -> tuple[pd.DataFrame, pd.Data
     groups = (rows["face_id"] != _NO_FACE).groupby([rows["input"], rows["timestamp"], rows["frame"]])
     frames = groups.sum().reset_index(name="faces")
     since = frames.groupby("input")["timestamp"].diff()
-    step = since.where(since > 0).groupby(frames["input"]).transform("median")
-    frames["joined"] = (since <= np.maximum(_GAP_STEPS * step, _GAP_SECONDS)) & (since > 0)
+    usual = since.where(since > 0).groupby(frames["input"]).transform("median")
+    frames["joined"] = (since <= np.maximum(_GAP_STEPS * usual, _GAP_SECONDS)) & (since > 0)
+    # A mean, since 15 frames out of 25 are unevenly spaced.
+    step = since.where(frames["joined"]).groupby(frames["input"]).transform("mean")
     frames["duration"] = since.where(frames["joined"]).shift(-1).fillna(step).fillna(0)
     inputs = (
         frames.assign(step=step, end=frames["timestamp"] + frames["duration"], empty=frames["faces"] == 0)
