@@ -20,7 +20,8 @@ gpu-check:
 	$(PYTHON) -m benchmarks.training && exit $$passed
 
 gpu-bundle:
-	git archive --prefix=occaware/ -o gpu-bundle.tar.gz HEAD Makefile pyproject.toml README.md LICENSE \
+	mkdir -p dist
+	git archive --prefix=occaware/ -o dist/gpu-bundle.tar.gz HEAD Makefile pyproject.toml README.md LICENSE \
 		occaware conf tests benchmarks
 
 .venv/.installed: pyproject.toml

@@ -7,7 +7,7 @@ import pytest
 import torch
 import yaml
 
-from occaware.data.seen import Seen, Traces
+from occaware.data.seen import Seen, Traces, name_hashes
 from occaware.models.checkpoint import load_checkpoint, save_checkpoint
 from occaware.training.evaluation.leaks import seen_by
 from tests.support import TINY, metrics_of
@@ -98,3 +98,14 @@ def test_a_checkpoint_without_a_record_gets_one_from_its_run(trained, faces, tmp
     old.job["data"] |= {"format": "manifest", "path": "/no/where.csv"}
     seen, (note,) = seen_by(old, str(path))
     assert seen is None and "training people may be scored" in note
+
+
+def test_an_old_checkpoint_of_a_set_that_is_now_split_anew_may_have_seen_anyone(trained, tmp_path):
+    for subject in ("SN001", "SN013", "SN025"):
+        for name in (f"Images/{subject}/A/000.jpg", f"Labels/{subject}/A/AU4.txt"):
+            (tmp_path / name).parent.mkdir(parents=True)
+            (tmp_path / name).write_text("000.jpg 3\n")
+    old = replace(load_checkpoint(trained / "best.ckpt"), seen=None)
+    old.job["data"] |= {"format": "disfa_plus", "path": str(tmp_path), "fold": 2}
+    seen, _ = seen_by(old, str(trained / "best.ckpt"))
+    assert np.isin(name_hashes(["SN013", "SN025"]), seen.trained).all()
