@@ -13,6 +13,7 @@ import pyarrow as pa
 
 import occaware
 from occaware.analysis.analyzer import Analyzer
+from occaware.analysis.exports import SHIPPED
 from occaware.analysis.inputs import Reading, Source, files_of, list_sources, name_left_out, name_of, path_of
 from occaware.analysis.job_output import JobOutput
 from occaware.analysis.job_progress import JobProgress, outcome_in_words
@@ -20,6 +21,7 @@ from occaware.analysis.overlay import can_carry_on
 from occaware.analysis.overlay_paths import overlay_paths
 from occaware.analysis.pieces import Mark, Piece
 from occaware.analysis.table_files import INCOMPLETE, incomplete_path
+from occaware.analysis.table_settings import settings_path
 from occaware.core.errors import OccawareError
 from occaware.media.storage import (
     WEIGHTS,
@@ -28,6 +30,7 @@ from occaware.media.storage import (
     file_stamp,
     refuse_overwriting,
     sole_writer,
+    write_json,
 )
 
 
@@ -95,6 +98,8 @@ def predict(
         sizes = [sum(size for size, _ in some) for some in stamps]
         with closing(pieces):
             backup = _write(output, pieces, JobProgress(sizes, output.record))
+        if output.record.extent.rows and job.format == "occaware":
+            write_json(settings_path(job.output), _settings(job))
     record = output.record
     if record.outcomes:
         print(outcome_in_words(record.outcomes))
@@ -117,6 +122,17 @@ def listed(inputs: list[Path], output: Path, as_frames: bool = False) -> list[So
     if left_out := [file for file in left_out if not any(part.startswith(own) for part in file.parts[-2:])]:
         _say(name_left_out(left_out))
     return sources
+
+
+def _settings(job: Prediction) -> dict[str, object]:
+    """By name, not by path: a report that shows them may be handed on."""
+    return {
+        "version": occaware.__version__,
+        "model": Path(job.checkpoint or SHIPPED).name,
+        "detector": job.detector,
+        "fps": job.fps,
+        "states": job.states.name if job.states else "shipped",
+    }
 
 
 def _identity(job: Prediction, sources: list[Source], stamps: object, total: int) -> str:

@@ -44,8 +44,9 @@ class ArrayBatch:
         values: list[Any] = []
         for field in fields(cls):
             key = f"{name}.{field.name}"
-            if isinstance(field.type, type) and issubclass(field.type, ArrayBatch):
-                values.append(field.type.from_arrays(arrays, key))
+            kind: Any = field.type
+            if hasattr(kind, "from_arrays"):
+                values.append(kind.from_arrays(arrays, key))
             else:
                 values.append(np.array(arrays[key]) if key in arrays else None)
         return cls(*values)

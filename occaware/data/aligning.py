@@ -39,9 +39,10 @@ def locator_weights(detector: str) -> list[str]:
 def row_images(root: Path, rows: pd.DataFrame) -> Iterator[tuple[int, Array | MediaError]]:
     """Each row's position and picture. The rows are all stills, or frames of one video."""
     if not is_video(root / (name := rows["image"].iloc[0])):
-        for position, name in enumerate(rows["image"]):
+        pages = rows.reindex(columns=["frame"])["frame"].fillna(0).astype(int)
+        for position, (name, page) in enumerate(zip(rows["image"], pages, strict=True)):
             try:
-                yield position, read_image(root / name)
+                yield position, read_image(root / name, frame=page)
             except MediaError as error:
                 yield position, error
         return

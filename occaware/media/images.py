@@ -36,9 +36,14 @@ def check_size(name: object, width: int, height: int) -> None:
         raise MediaError(f"{name}: {width} x {height} is past the limit of {MAX_PIXELS:,} pixels")
 
 
-def read_image(path: Path, mode: str = "RGB") -> Array:
-    """(height, width, channels) uint8, turned as its EXIF orientation says. Of several pages, the first."""
+def read_image(path: Path, mode: str = "RGB", frame: int = 0) -> Array:
+    """(height, width, channels) uint8, turned as its EXIF orientation says.
+
+    `frame` picks a page or an animation's frame, and means nothing for a file with one picture.
+    """
     with _opened(path) as file:
+        if frame and file.format in ("TIFF", *_ANIMATIONS) and getattr(file, "is_animated", False):
+            file.seek(frame)
         return _page(path, file, mode)
 
 

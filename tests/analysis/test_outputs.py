@@ -18,6 +18,8 @@ from occaware.analysis import exports, growing_tables, job_output, job_progress,
 from occaware.analysis.job_output import JobOutput, Record
 from occaware.analysis.pieces import Mark
 from occaware.analysis.table_files import incomplete_path, require_finished
+from occaware.analysis.table_settings import read_settings
+from occaware.media.images import write_image
 from occaware.media.storage import WEIGHTS, sole_writer
 from occaware.media.video import read_video
 from tests.support import scene, start, write_video
@@ -212,3 +214,9 @@ def test_progress_has_a_total_and_the_time_left(monkeypatch, is_terminal):
     progress.close()
     said = screen.getvalue()
     assert "25%" in said and "1 of 2 inputs" in said and " left" in said and ("\r" in said) == is_terminal
+
+
+def test_the_settings_are_recorded_by_name_beside_the_table(cli, photo, tmp_path):
+    write_image(tmp_path / "a.png", photo)
+    assert cli("predict", tmp_path / "a.png", "-o", tmp_path / "o.csv", "--detector", "none") == 0
+    assert read_settings(tmp_path / "o.csv").items() >= {"model": "compact", "detector": "none"}.items()

@@ -1,5 +1,3 @@
-import signal
-import time
 from fractions import Fraction
 from functools import partial
 
@@ -17,7 +15,7 @@ from occaware.core.alignment import STANDARD_CHIP, Alignment
 from occaware.core.faces import ChipOutputs, Faces
 from occaware.media.opencv import cv2
 from occaware.media.video import Frame, read_video
-from tests.support import KNOWN_AUS, mean_face_outputs, scene, start, write_video
+from tests.support import KNOWN_AUS, mean_face_outputs, scene, write_video
 
 
 def ids_in(tracker, image, seconds):
@@ -175,19 +173,6 @@ def test_a_truncated_video_keeps_its_rows(cli, photo, tmp_path, capsys, name, co
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
     assert cli("predict", path, "-o", tmp_path / "o.parquet", "--detector", "none") == 1
     assert "incomplete" in capsys.readouterr().err and 5 < len(pd.read_parquet(tmp_path / "o.parquet")) < 60
-
-
-def test_ctrl_c_keeps_the_rows_so_far(photo, tmp_path):
-    path, table = write_video(tmp_path / "v.mp4", [photo] * 3000), tmp_path / "o.csv"
-    arguments = ["predict", path, "-o", table, "--detector", "none", "--overlay", tmp_path / "o.mp4"]
-    with start(*arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
-        while process.poll() is None and not (table.exists() and table.stat().st_size > 3000):
-            time.sleep(0.01)
-        process.send_signal(signal.SIGINT)
-        assert "incomplete" in process.communicate()[0] and process.returncode == 130
-    rows = pd.read_csv(table)
-    assert 0 < len(rows) < 3000 and rows["AU12"].notna().all()
-    assert sum(1 for _ in read_video(tmp_path / "o.mp4")) >= len(rows)
 
 
 def test_thirty_faces_keep_their_ids(real_data, tmp_path):

@@ -8,9 +8,10 @@ import pytest
 from PIL import Image
 
 from occaware.core.alignment import Alignment
-from occaware.core.errors import OccawareError
+from occaware.core.errors import MediaError, OccawareError
 from occaware.core.landmarks import COLUMNS, bounding_box
 from occaware.data import aligning, leases
+from occaware.data.aligning import row_images
 from occaware.data.batches import Batches, fixed_plans
 from occaware.data.manifest import read_manifest
 from occaware.data.preparation import prepare
@@ -169,3 +170,13 @@ def test_killed_and_concurrent_preparations_give_the_same_store(copy, tmp_path, 
         assert finish(*command)[0] == 0 and other.wait() == 0
     assert [shard.read_bytes() for shard in prepared(copy).shards] == expected
     assert not list(tmp_path.glob("cache/prepared/*/.partial*"))
+
+
+@pytest.mark.parametrize("name", ["pages.tif", "animated.png"])
+def test_a_frame_number_picks_the_page_where_there_are_several(tmp_path, name):
+    first, *rest = (Image.new("RGB", (8, 8), (level,) * 3) for level in (10, 20, 30))
+    first.save(tmp_path / name, save_all=True, append_images=rest)
+    first.save(tmp_path / "one.png")
+    rows = pd.DataFrame({"image": [name, name, "one.png", name], "frame": [2, None, 7, 3]})
+    *images, missing = (image for _, image in row_images(tmp_path, rows))
+    assert [image.max() for image in images] == [30, 10, 10] and isinstance(missing, MediaError)
