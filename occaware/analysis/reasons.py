@@ -23,7 +23,7 @@ IN_WORDS = {
 }
 
 # These follow from the ramps in `core.decision`; the outer eye corners span 0.635 of a box's width.
-_TINY_BOX, _SMALL_BOX = 20, 35  # pixels: no model answers below the first, and every one above the second
+_TINY_BOX, SMALL_BOX = 20, 35  # pixels: no model answers below the first, and every one above the second
 _TURNED_DEGREES = 38
 _CLEAR_CONFIDENCE = 0.9
 _LEAST_VISIBILITY = 0.05  # to divide by
@@ -67,10 +67,10 @@ def _fault_of_view(columns: Columns) -> Array:
     if "yaw" in columns:
         turned = angle_from_camera(np.stack([columns["yaw"], columns["pitch"]], -1)) >= _TURNED_DEGREES
     else:  # 0.2.0 gave no head pose, and had no other cause for a large face that it fitted well
-        turned = (width >= _SMALL_BOX) & (confidence >= _CLEAR_CONFIDENCE)
+        turned = (width >= SMALL_BOX) & (confidence >= _CLEAR_CONFIDENCE)
     is_profile = confidence < MIN_CONFIDENCE
     return np.select(
-        [width < _TINY_BOX, turned, width < _SMALL_BOX, is_profile],
+        [width < _TINY_BOX, turned, width < SMALL_BOX, is_profile],
         [TOO_SMALL, TURNED_AWAY, TOO_SMALL, TURNED_AWAY],
         UNCLEAR,
     ).astype(np.int8)

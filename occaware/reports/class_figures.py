@@ -90,7 +90,7 @@ class ClassOverTime:
         ):
             means = self._tally.mean(degrees)
             reach = max(10, 1.1 * np.abs(np.nan_to_num(means)).max())
-            axis.axhline(0, color=UNKNOWN, lw=0.8)
+            axis.axhline(0, color=UNKNOWN, lw=0.8, zorder=0)
             axis.stairs(means, self._times.edges, baseline=None, color=BLUE, lw=1)
             axis.set_ylim(-reach, reach)
             axis.yaxis.set_major_locator(MaxNLocator(2, symmetric=True))

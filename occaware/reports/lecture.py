@@ -89,8 +89,8 @@ def _recording(summary: Summary, name: str, over_time: ClassOverTime) -> list[Bl
 
 
 def _photos(summary: Summary, faces: pd.DataFrame) -> list[Block]:
-    aus = summary.findings.traces.aus
-    present = faces[[f"{au}_present" for au in aus]].set_axis(aus, axis=1)
+    traces = summary.findings.traces
+    present = pd.DataFrame({au: traces.of(f"{au}_present", traces.duration == 0) for au in traces.aus})
     text = "Among the faces for which each AU could be told. A photo has no resting level, and no events."
     groups = _longest(faces.groupby("input", sort=False).size(), _MAX_RECORDINGS)
     return [

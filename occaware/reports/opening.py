@@ -3,13 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from occaware.analysis.reasons import IN_WORDS
+from occaware.analysis.reasons import IN_WORDS, SMALL_BOX
 from occaware.analysis.summaries.faces import Tally
 from occaware.analysis.summaries.rhythms import BLINK_FPS, SPEECH_FPS, is_fast_enough
 from occaware.analysis.summaries.summary import Summary
 from occaware.reports.time_axis import in_words
 
-_SMALL_BOX = 35  # pixels; docs/summaries.md measures what is lost
 _WORTH_SAYING = 0.005
 
 
@@ -68,11 +67,11 @@ def _people(summary: Summary) -> str:
         if empty := videos["empty_frames"].sum():
             sentences.append(f"No face was found in {percent(empty / videos['frames'].sum())} of the frames.")
     if len(photos):
-        count = people["step"].isna().sum()
+        count = summary.faces["frames"][people["step"].isna()].sum()  # a file may have several pages
         sentences.append(
-            f"{counted(count, 'face was', 'faces were')} found in {counted(len(photos), 'photo')}."
+            f"{counted(count, 'face was', 'faces were')} found in {counted(photos['frames'].sum(), 'photo')}."
         )
-        if empty := (photos["most_faces"] == 0).sum():
+        if empty := photos["empty_frames"].sum():
             sentences.append(f"{counted(empty, 'photo shows', 'photos show')} none.")
     return " ".join(sentences)
 
@@ -96,7 +95,7 @@ def _answers(everyone: Tally) -> str:
 
 
 def _small(faces: pd.DataFrame) -> str:
-    widths = faces["box_width"][faces["box_width"] < _SMALL_BOX]
+    widths = faces["box_width"][faces["box_width"] < SMALL_BOX]
     if widths.empty:
         return ""
     who = (
@@ -105,8 +104,8 @@ def _small(faces: pd.DataFrame) -> str:
         else f"{len(widths):,} of the {len(faces):,} faces {'is' if len(widths) == 1 else 'are'}"
     )
     return (
-        f"{who} too small to read well, at about {widths.median():.0f} pixels wide: even where there is an "
-        "answer, blinks and faint movements are missed. Film closer, or at a higher resolution."
+        f"{who} only about {widths.median():.0f} pixels wide. Under {SMALL_BOX} pixels, a face can be "
+        "too small to read: film closer, or at a higher resolution."
     )
 
 

@@ -44,9 +44,9 @@ def in_words(name: str) -> str:
     )
 
 
-def clock(seconds: float) -> str:
+def _clock(seconds: float, with_hours: bool) -> str:
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02d}:{rest:02d}" if minutes >= 60 else f"{minutes}:{rest:02d}"
+    return f"{minutes // 60}:{minutes % 60:02d}:{rest:02d}" if with_hours else f"{minutes}:{rest:02d}"
 
 
 @dataclass(frozen=True)
@@ -95,8 +95,11 @@ class TimeAxis:
                 (s for s in _TICK_SECONDS if span / s <= _TICKS), 3600 * math.ceil(span / 3600 / _TICKS)
             )
             axis.xaxis.set_major_locator(MultipleLocator(every))
-            axis.xaxis.set_major_formatter(FuncFormatter(lambda s, _: f"{s:g}" if in_seconds else clock(s)))
-            axis.set_xlabel("Time (s)" if in_seconds else "Time (min:s)", size=FONT)
+            with_hours = self.end > 3600
+            label = FuncFormatter(lambda s, _: f"{s:g}" if in_seconds else _clock(s, with_hours))
+            axis.xaxis.set_major_formatter(label)
+            unit = "s" if in_seconds else "h:min:s" if with_hours else "min:s"
+            axis.set_xlabel(f"Time ({unit})", size=FONT)
         else:
             axis.set_xticks([])
         if self.phases is not None:

@@ -59,7 +59,9 @@ def test_a_face_that_is_too_small_is_not_reported_as_unhidden(release):
     small = person(seconds=2, box_width=25.0)
     page = lecture.lecture_page(summarize(release(unanswered(small, small.index))))
     assert "None of the action units" in page.opening[1] and "too small (100%)" in page.opening[1]
-    assert "too small to read well" in opening(summarize(small))[2]
+    assert (
+        "only about 25 pixels wide. Under 35 pixels, a face can be too small" in opening(summarize(small))[2]
+    )
 
 
 def test_a_slow_or_empty_recording_says_so():
@@ -67,6 +69,11 @@ def test_a_slow_or_empty_recording_says_so():
     assert "At 5 frames a second, blinks and speech cannot" in opening(summarize(slow))[-1]
     empty = slow[["input", "frame", "timestamp"]].reindex(columns=slow.columns)
     assert lecture.lecture_page(summarize(empty)).opening == ["No face was found in 20 analysed frames."]
+
+
+def test_each_page_of_a_file_is_a_photo():
+    page = lecture.lecture_page(summarize(person(seconds=0.12, rest={"AU12": 3}, timestamp=0.0)))
+    assert page.opening[0] == "3 faces were found in 3 photos." and ">3 of 3<" in page.blocks[0].drawing
 
 
 def test_a_crowd_is_cut_to_those_seen_longest(monkeypatch):

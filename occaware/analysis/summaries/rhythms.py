@@ -54,7 +54,8 @@ def find_closures(traces: Traces, lids: Activity) -> tuple[Spells, Array, Spells
     tops, heights = blinks.highest(spike), np.full(len(traces), np.nan, np.float32)
     heights[tops] = lids.rise[tops]
     usual = traces.per_person(_usual_height, heights, 0)[traces.person]
-    blinks = blinks[~(heights[tops] < _SHARE_OF_USUAL_BLINK * usual[tops])]
+    is_like_others = heights[tops] >= _SHARE_OF_USUAL_BLINK * usual[tops]
+    blinks = blinks[np.where(np.isnan(usual[tops]), lids.is_held[tops], is_like_others)]
     shut, has_blinked = lids.rise / np.maximum(_SHARE_FOR_CLOSURE * usual, _LEAST_CLOSURE), ~np.isnan(usual)
     closures = Spells.where(traces, np.where(has_blinked, shut >= _HOLD_OF_CLOSURE, lids.is_held))
     is_shut = np.where(has_blinked, shut >= 1, lids.is_clear)

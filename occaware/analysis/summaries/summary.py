@@ -24,7 +24,7 @@ _ANY_AU = re.compile(r"AU\d\d_(seconds|rate|share|intensity|present|rest)")
 
 
 class Summary:
-    """Events, and figures per person. docs/summaries.md explains the columns."""
+    """Events, and figures per person."""
 
     def __init__(self, findings: Findings, phases: pd.DataFrame | None) -> None:
         self.findings, self.phases = findings, phases
