@@ -1,5 +1,6 @@
 """Work in threads: a generator that runs ahead of its reader, and a pool that survives a fork."""
 
+import atexit
 import os
 import queue
 import threading
@@ -7,6 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import Any, Generic, TypeVar
+from weakref import WeakSet
 
 T = TypeVar("T")
 
@@ -18,6 +20,7 @@ class Prefetcher(Generic[T]):
         self._items: queue.Queue[tuple[T] | Exception | None] = queue.Queue(depth)
         self._stopped = False
         self._thread = threading.Thread(target=self._fill, args=[source], daemon=True)
+        _STARTED.add(self)
         self._thread.start()
 
     def _fill(self, source: Generator[T, None, None]) -> None:
@@ -45,6 +48,16 @@ class Prefetcher(Generic[T]):
             with suppress(queue.Empty):
                 self._items.get_nowait()
             self._thread.join(0.005)
+
+
+_STARTED: WeakSet[Prefetcher[Any]] = WeakSet()
+
+
+@atexit.register
+def _close_all() -> None:
+    """Ctrl-C can come before a new one has an owner, and a thread in native code would abort the exit."""
+    for prefetcher in list(_STARTED):
+        prefetcher.close()
 
 
 class ThreadPool(Executor):

@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import signal
+import subprocess
 import sys
 import time
 from itertools import count
@@ -18,7 +19,7 @@ from occaware.analysis import exports, growing_tables, job_output, job_progress,
 from occaware.analysis.job_output import JobOutput, Record
 from occaware.analysis.pieces import Mark
 from occaware.analysis.table_files import incomplete_path, require_finished
-from occaware.analysis.table_settings import read_settings
+from occaware.analysis.table_settings import read_settings, settings_path
 from occaware.media.images import write_image
 from occaware.media.storage import WEIGHTS, sole_writer
 from occaware.media.video import read_video
@@ -78,7 +79,11 @@ def test_a_job_carries_on_to_the_rows_of_an_unbroken_one(
         assert f"holds the {kept[-1]} rows" in capsys.readouterr().err
     assert code == 0 and len(kept) > 3 and capsys.readouterr().out == summary
     pd.testing.assert_frame_equal(read(output), expected, check_exact=True)
-    assert {path.name for path in tmp_path.iterdir()} <= {output.name, "o_overlays"}
+    assert {path.name for path in tmp_path.iterdir()} <= {
+        output.name,
+        settings_path(output).name,
+        "o_overlays",
+    }
     if "--overlay" in options:
         times = [frame.seconds for frame in read_video(tmp_path / "o_overlays/b.mkv.overlay.mp4")]
         assert np.allclose(times, np.arange(40) / 20) and len(os.listdir(tmp_path / "o_overlays")) == 4
@@ -220,3 +225,17 @@ def test_the_settings_are_recorded_by_name_beside_the_table(cli, photo, tmp_path
     write_image(tmp_path / "a.png", photo)
     assert cli("predict", tmp_path / "a.png", "-o", tmp_path / "o.csv", "--detector", "none") == 0
     assert read_settings(tmp_path / "o.csv").items() >= {"model": "compact", "detector": "none"}.items()
+
+
+def test_a_thread_that_nobody_closed_is_stopped_before_the_exit():
+    program = """
+from occaware.analysis.prefetch import Prefetcher
+def endless():
+    try:
+        while True:
+            yield
+    finally:
+        print("closed")
+next(iter(Prefetcher(endless(), 1)))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "closed\n"
