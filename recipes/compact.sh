@@ -52,8 +52,10 @@ if missing final/soft.csv; then
 fi
 train stage2 16 data.path="$work/final" data.soft_labels="$work/final/soft.csv" \
     init_from="$work/stage1/best.ckpt" recipe.follow_parent=false seed=1
+train stage3 5 data.path="$work/final" data.soft_labels="$work/final/soft.csv" \
+    init_from="$work/stage2/best.ckpt" recipe.follow_parent=false seed=2 recipe.twins=1 recipe.learning_rate=1e-3
 
-"$python" "$recipes/calibrate.py" "$work/stage2/best.ckpt" "$ckplus/labels.csv" "$work/faces1/manifest.csv" \
+"$python" "$recipes/calibrate.py" "$work/stage3/best.ckpt" "$ckplus/labels.csv" "$work/faces1/manifest.csv" \
     "$work/calibrated.ckpt"
 "$python" -m occaware export "$work/calibrated.ckpt" -o "$recipes/../occaware/weights/compact.safetensors" --half
 "$python" -m occaware export "$recipes/../occaware/weights/compact.safetensors" \

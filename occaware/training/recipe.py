@@ -30,12 +30,15 @@ class Recipe:
     gate: str
     occluders: list[str]
     follow_parent: bool = True
+    twins: float = 0.25
 
     def __post_init__(self) -> None:
         require_choice("recipe.optimizer", self.optimizer, ("adamw", "muon", "adadelta"))
         require_choice("recipe.schedule", self.schedule, ("linear", "constant"))
         names = ("learning_rate", "batch_size", "epochs", "validate_every", "patience")
         require_positive(**{f"recipe.{name}": getattr(self, name) for name in names})
+        if not 0 < self.twins <= 1:
+            raise OccawareError(f"recipe.twins must be over 0 and at most 1, not {self.twins}")
         if self.beta is not None and not 0 <= self.beta < 1:
             raise OccawareError(f"recipe.beta must be at least 0 and under 1, not {self.beta}")
 

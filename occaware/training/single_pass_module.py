@@ -18,8 +18,7 @@ from occaware.models.single_pass import SinglePassNetwork
 from occaware.training.au_module import AUModule
 from occaware.training.losses import intensity_loss, is_followable, landmark_loss, masked_bce, masked_huber
 
-_LANDMARK_WEIGHT, _AU_WEIGHT, _INTENSITY_WEIGHT, _POSE_WEIGHT, _TWIN_WEIGHT = 2.0, 24.0, 4.0, 0.25, 12.0
-_TWINS = 4  # one face in this many is also read mirrored and moved, and must give the same AUs
+_LANDMARK_WEIGHT, _AU_WEIGHT, _INTENSITY_WEIGHT, _POSE_WEIGHT, _TWIN_WEIGHT = 2.0, 24.0, 4.0, 0.25, 48.0
 _TWIN_LOGITS = 4.0  # beyond this, a difference changes no answer
 
 
@@ -51,7 +50,7 @@ class SinglePassModule(AUModule[SinglePassNetwork]):
         aus = _unknown_unless(readable, self.of_learnt_aus(batch.aus))
         loss = _LANDMARK_WEIGHT * self._landmark_loss(batch, views, found, parent)
         loss += _AU_WEIGHT * self.au_loss(found, aus, parent)
-        loss += _TWIN_WEIGHT * self._twin_loss(both.logits[:count], both.logits[count:])
+        loss += _TWIN_WEIGHT * self.recipe.twins * self._twin_loss(both.logits[:count], both.logits[count:])
         loss += masked_bce(
             found.clarity_logit[:, None], _unknown_unless(views.followable, views.clarity[:, None])
         )
@@ -78,7 +77,7 @@ class SinglePassModule(AUModule[SinglePassNetwork]):
         # A backdrop may be a profile, whose parts are out of reach but not hidden.
         known = upright & (batch.kinds != KIND_NAMES.index("backdrop"))
         faces = faces._replace(images=images, visible=_unknown_unless(known, faces.visible))
-        some = slice(max(1, len(images) // _TWINS))
+        some = slice(max(1, int(len(images) * self.recipe.twins)))
         twins = mirrored_twins(images[some], SampleRandom(batch.randoms[some].roll(24, 1)))
         return _Views(faces, followable, clarity, twins)
 
