@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
+from scipy.special import logit
 
 from occaware.core.arrays import Array
 from occaware.core.calibration import Calibration, sigmoid
@@ -32,8 +33,10 @@ from occaware.training.observations import observe_aus, observe_condition
 CONDITIONS = ["none", "sunglasses", "hand", "mask"]
 ALWAYS_KEPT = {*DEFAULT_AUS, "AU07", "AU15"}
 LEAST_F1 = 0.5  # that any other AU needs
-FALSE_ALARM_COST = 1.5  # in F1, for an AU that is present on every face at rest
-SMOOTHING = 0.4  # logits; a threshold should not hinge on single faces
+FALSE_ALARM_COST = 1.2  # in F1, for an AU that is present on every face at rest
+# CK+ has only faces at rest and at an apex, so a fit to it is too steep for what lies between.
+TEMPERATURE = 1.4
+SMOOTHING = 0.3  # logits; a threshold should not hinge on single faces
 
 
 def read(
@@ -84,8 +87,8 @@ def main(checkpoint: Path, ckplus: Path, faces: Path, output: Path) -> None:
             limit = logit_threshold(
                 clean[coded], truth, [] if au == "AU25" else [clean[first], resting[:, i]]
             )
-            weights[i] = fitted.weights[i]
-            thresholds[:, i] = sigmoid(weights[i, 0] * limit + weights[i, -1]), fitted.thresholds[1, i]
+            weights[i], unseen = fitted.weights[i] / TEMPERATURE, logit(fitted.thresholds[1, i]) / TEMPERATURE
+            thresholds[:, i] = sigmoid(np.array([weights[i, 0] * limit + weights[i, -1], unseen]))
             figures[au] = {
                 "F1": f1(clean[coded, None] >= limit, truth[:, None])[0],
                 "first frames": (clean[first] >= limit).mean(),

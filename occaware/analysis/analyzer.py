@@ -41,7 +41,7 @@ from occaware.media.progress import usable_cores
 if TYPE_CHECKING:
     import pandas as pd
 
-_PHOTOS_PER_TASK, _FEW_TASKS = {"cpu": 16, "cuda": 128}, 8
+_PHOTOS_PER_TASK, _FEW_TASKS = {"cpu": 32, "cuda": 128}, 8
 _PIECES_AHEAD = 512
 _AS_THEY_ARE, _START = Reading(), Mark()
 

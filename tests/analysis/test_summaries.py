@@ -93,7 +93,7 @@ def test_segments_pool_their_label_and_take_clock_times(cli, tmp_path, capsys):
     table = pd.read_csv(tmp_path / "faces_by_segment.csv")
     first = table[:4].set_index("label")
     assert first["seconds_seen"].to_dict() == {"talk": 9.48, "quiz": 2.52, "all": 3, "late": 0}
-    assert first["AU12_share"].tolist() == pytest.approx([0.2, 0, 0.32, np.nan], abs=0.02, nan_ok=True)
+    assert first["AU12_share"].tolist() == pytest.approx([0.2, 0, 0.33, np.nan], abs=0.02, nan_ok=True)
     assert table.loc[table["input"] == "other/a.mov", "label"].tolist() == ["all"]
     assert pd.read_csv(tmp_path / "events.csv")["label"].tolist() == ["all", "quiz", "talk", "all"]
 

@@ -4,6 +4,8 @@ Changes are taken in log odds, where the build of a face is an offset, and noise
 every level.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from occaware.analysis.summaries.spells import Spells
@@ -12,15 +14,27 @@ from occaware.core.arrays import Array
 from occaware.core.calibration import sigmoid
 
 _REST_SECONDS, _REST_QUANTILE = 1.0, 0.2
-_RISE = 2.5  # log odds above rest
-# A strong movement leaks into other AUs. Beside one, an AU must rise by this share of it, or else by
-# this much and be more likely than not.
-_SHARE_OF_STRONGEST, _RISE_IN_COMPANY = 0.85, 4.0
+_RISE, _RISE_IN_COMPANY = 1.6, 0.9  # log odds above rest: of the strongest AU, and of any, less the leaks
+# A movement leaks into other AUs: by this share into any, and by more into those that look like it.
+_LEAK = 0.28
+_LOOK_ALIKES = {
+    "AU02": {"AU01": 0.55},
+    "AU04": {"AU09": 0.55},
+    "AU06": {"AU12": 0.85},
+    "AU07": {"AU06": 0.85, "AU09": 0.85, "AU43": 0.85},
+    "AU09": {"AU04": 0.7},
+    "AU10": {"AU09": 0.85},
+    "AU15": {"AU17": 0.6},
+    "AU20": {"AU12": 0.7},
+    "AU24": {"AU17": 0.85},
+    "AU26": {"AU25": 0.6},
+}
 # A change from "no" to "hardly" is none: the probability, or else the intensity, must gain this much.
-_GAIN, _INTENSITY_GAIN = 0.15, 0.75
+_GAIN, _INTENSITY_GAIN = 0.15, 0.6
 _HOLD = 0.7  # an episode lasts while this share of the limits is reached
 _CLEAR_SECONDS, _DIP_SECONDS, _ONSET_SECONDS = 0.25, 0.25, 0.5
-_FOOT = 0.25  # log odds above rest, where a rise begins
+_FOOT = 0.18  # log odds above rest, where a rise begins
+_LAG = 0.085  # seconds by which the smoothing in `predict` delays that foot
 
 
 def resting_level(traces: Traces, values: Array, spread: float) -> Array:
@@ -38,7 +52,7 @@ class Activity:
     def __init__(self, traces: Traces, au: str) -> None:
         logits, intensities = traces[f"{au}_logit"], traces[f"{au}_intensity"]
         rest = resting_level(traces, logits, _RISE)
-        self._traces, self.resting_probability = traces, sigmoid(rest)
+        self._traces, self._au, self.resting_probability = traces, au, sigmoid(rest)
         self.rise = logits - rest[traces.person]  # NaN where it cannot be told, or no rest is known
         self.told = ~np.isnan(self.rise)
         gain = np.fmax(
@@ -46,25 +60,34 @@ class Activity:
             (intensities - resting_level(traces, intensities, _INTENSITY_GAIN)[traces.person])
             / _INTENSITY_GAIN,
         )
-        strength = np.minimum(self.rise / _RISE, gain)
-        self.is_held, self.is_clear = strength >= _HOLD, strength >= 1
-        self._is_beyond_leaks = (self.rise >= _RISE_IN_COMPANY) & (logits >= 0)
+        self._strength = np.minimum(self.rise / _RISE_IN_COMPANY, gain)
+        alone = np.minimum(self.rise / _RISE, gain)
+        self.is_held, self.is_clear = alone >= _HOLD, alone >= 1
 
-    def episodes(self, strongest: Array) -> Spells:
-        """`strongest` is (n,), the highest `rise` of any AU."""
-        spells = Spells.where(self._traces, self.is_held).bridged(_DIP_SECONDS, self.told)
-        is_own = (self.rise >= _SHARE_OF_STRONGEST * strongest) | self._is_beyond_leaks
-        clear = spells.total(self._traces.duration * (self.is_clear & is_own))
+    def episodes(self, rises: Mapping[str, Array], strongest: Array) -> Spells:
+        """`rises` has each AU's (n,) `rise`, and `strongest` their highest."""
+        strength, leak = np.minimum(self._strength, strongest / _RISE), _LEAK * strongest
+        for other, share in _LOOK_ALIKES.get(self._au, {}).items():
+            leak = np.fmax(leak, share * rises.get(other, 0))
+        spells = Spells.where(self._traces, strength >= _HOLD).bridged(_DIP_SECONDS, self.told)
+        is_own = (strength >= 1) & (self.rise - leak >= _RISE_IN_COMPANY)
+        clear = spells.total(self._traces.duration * is_own)
         return self._from_their_feet(spells[clear >= _CLEAR_SECONDS - 1e-4])
 
     def _from_their_feet(self, spells: Spells) -> Spells:
         """Moves each onset back, for as long as the AU was rising."""
-        traces, first = self._traces, spells.first
-        earliest, previous = spells.onset - _ONSET_SECONDS, np.append(-1, spells.last)[:-1]
-        while True:
-            before = first - 1
-            rising = (self.rise[before] > _FOOT) & (self.rise[before] < self.rise[first])
-            rising &= traces.joined[first] & (traces.seconds[before] >= earliest) & (before > previous)
-            if not rising.any():
-                return Spells(traces, first, spells.last)
-            first = first - rising
+        was_rising = (np.roll(self.rise, 1) > _FOOT) & (np.roll(self.rise, 1) < self.rise)
+        return _moved_back(_moved_back(spells, was_rising, _ONSET_SECONDS), np.roll(self.told, 1), _LAG)
+
+
+def _moved_back(spells: Spells, may_leave: Array, seconds: float) -> Spells:
+    """Each starts up to `seconds` earlier. `may_leave` is (n,): whether a start may go back from that row."""
+    traces, first = spells.traces, spells.first
+    earliest, previous = spells.onset - seconds, np.append(-1, spells.last)[:-1]
+    while True:
+        before = first - 1
+        moves = may_leave[first] & traces.joined[first]
+        moves &= (traces.seconds[before] >= earliest) & (before > previous)
+        if not moves.any():
+            return Spells(traces, first, spells.last)
+        first = first - moves

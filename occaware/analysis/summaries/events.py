@@ -57,13 +57,14 @@ class Findings:
         self.traces = traces
         activities = {au: Activity(traces, au) for au in {*traces.aus, _SHUT_EYES}}
         self.resting_probability = {au: activities[au].resting_probability for au in traces.aus}  # (people,)
-        strongest = reduce(np.fmax, (activity.rise for activity in activities.values()))
+        rises = {au: activity.rise for au, activity in activities.items()}
+        strongest = reduce(np.fmax, rises.values())
         blinks, blinks_told, closures = find_closures(traces, activities[_SHUT_EYES])
         speech, speech_told = find_speech(traces)
         self.events: dict[str, Events] = {}
         for au in traces.aus:
             activity = activities.pop(au)
-            spells = closures if au == _SHUT_EYES else activity.episodes(strongest)
+            spells = closures if au == _SHUT_EYES else activity.episodes(rises, strongest)
             self.events[au] = Events.of(spells, activity.told, traces.intensity_or_probability(au))
             if parts_needed(au) == ("mouth",):
                 self.events[au] = self.events[au].beside(speech, made_by_speech=au != _SMILE)
