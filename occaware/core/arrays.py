@@ -31,7 +31,7 @@ class ArrayBatch:
 
     def to_arrays(self, name: str) -> dict[str, Array]:
         """Copies of the fields, under keys that start with `name`."""
-        arrays = {}
+        arrays: dict[str, Array] = {}
         for key, field in vars(self).items():
             if isinstance(field, ArrayBatch):
                 arrays |= field.to_arrays(f"{name}.{key}")

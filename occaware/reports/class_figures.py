@@ -45,7 +45,7 @@ _OUTCOME_COLOURS = {
 class ClassOverTime:
     def __init__(self, summary: Summary, name: str) -> None:
         self._findings, traces = summary.findings, summary.findings.traces
-        start, end, step = traces.inputs.loc[name, ["start", "end", "step"]]
+        start, end, step = traces.inputs.loc[name, ["start", "end", "step"]].tolist()
         self._times = TimeAxis.over(start, end, step, _BINS, summary.phases_of(name))
         self._rows = rows = traces.rows_of(name)
         middles = traces.seconds[rows] + traces.duration[rows] / 2
@@ -63,7 +63,7 @@ class ClassOverTime:
         colours = ScalarMappable(Normalize(0, top), colormaps["Blues"].with_extremes(bad=UNKNOWN))
         extent = (times.start, times.end, len(aus), 0)
         heat.imshow(
-            shares, colours.get_cmap(), colours.norm, aspect="auto", interpolation="none", extent=extent
+            shares, colours.get_cmap(), Normalize(0, top), aspect="auto", interpolation="none", extent=extent
         )
         heat.hlines(range(1, len(aus)), times.start, times.end, "white", lw=1)
         name_rows(heat, [in_words(au) for au in aus])
@@ -178,7 +178,9 @@ def seat_map(faces: pd.DataFrame) -> Figure:
         size = min(FONT, 72 * inches * sizes[first, 0] / (0.7 * len(name) + 0.2))  # that fits the box
         if size >= FONT - 3:
             ink = "white" if answered > 0.7 else INK
-            axis.text(*centres[first], name, size=size, ha="center", va="center", color=ink)
+            axis.text(
+                centres[first, 0], centres[first, 1], name, size=size, ha="center", va="center", color=ink
+            )
         else:
             axis.text(centres[first, 0], corners[first, 1], name, size=FONT - 1, ha="center", va="bottom")
     axis.set_xlabel("Pixels from the left", size=FONT)

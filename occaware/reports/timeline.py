@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
@@ -62,7 +63,7 @@ def timeline(summary: Summary, person: int, with_traces: bool, axis: Axes | None
     findings, traces = summary.findings, summary.findings.traces
     rows = slice(*traces.bounds[person : person + 2])
     start, end = traces.seconds[rows][0], traces.seconds[rows][-1] + traces.duration[rows][-1]
-    name, _, step = traces.people.loc[person]
+    name, _, step = traces.people.loc[person].tolist()
     times = TimeAxis.over(start, end, step, _BINS, summary.phases_of(name))
     bins = times.bin_of(traces.seconds[rows] + traces.duration[rows] / 2)
     events = {
@@ -85,7 +86,7 @@ def timeline(summary: Summary, person: int, with_traces: bool, axis: Axes | None
     axis.imshow(is_unknown, shading, aspect="auto", interpolation="none", vmin=0, vmax=1, extent=extent)
     axis.hlines(range(1, len(events)), start, end, "#ececec", lw=0.5)
     episode = SKY if with_traces else BLUE
-    key = {"Cannot tell": Patch(color=UNKNOWN)}
+    key: dict[str, Artist] = {"Cannot tell": Patch(color=UNKNOWN)}
     for row, (name, each) in enumerate(events.items()):
         own = slice(*np.searchsorted(each.spells.first, (rows.start, rows.stop)))
         kind = (

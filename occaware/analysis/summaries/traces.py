@@ -74,7 +74,7 @@ class Traces:
     @cached_property
     def people_of(self) -> dict[Hashable, Array]:
         """By input, for those that have a face."""
-        return dict(self.people.groupby("input").indices)
+        return {name: np.asarray(rows) for name, rows in self.people.groupby("input").indices.items()}
 
     def rows_of(self, name: str) -> slice:
         """Of one input."""
@@ -135,9 +135,10 @@ def read_traces(tables: Sequence[Path | pd.DataFrame]) -> Traces:
     )
     aus = sorted(name.removesuffix("_outcome") for name in signals if name.endswith("_outcome"))
     videos = frames[frames["duration"] > 0].groupby("input")
+    names = dict[Hashable, str](enumerate(inputs.index))
     return Traces(
         inputs,
-        {inputs.index[i]: (own["timestamp"] + own["duration"] / 2).to_numpy() for i, own in videos},
+        {names[i]: (own["timestamp"] + own["duration"] / 2).to_numpy() for i, own in videos},
         people,
         [au for au in aus if (signals[f"{au}_outcome"] != reasons.NOT_ASKED).any()],
         person=np.cumsum(is_new) - 1,
