@@ -24,7 +24,7 @@ _CONFIDENCE = (0.75, 0.99)
 
 @dataclass(frozen=True, eq=False)
 class Decisions(ArrayBatch):
-    visibility: Array  # (n, 70): 0 outside the picture, and where no landmarks fit
+    visibility: Array  # (n, 70): 0 outside the picture
     evidence: Array  # (n, AUs), 0 to 1: what calibration is told was seen
     reliability: Array  # (n, AUs), 0 to 1
     probabilities: Array  # (n, AUs)
@@ -51,9 +51,9 @@ def decide(spec: ModelSpec, faces: Faces, picture_sizes: Array, fitted: Array | 
     assert faces.logits is not None and spec.calibration is not None
     fitted = faces.fitted if fitted is None else fitted
     in_picture = inside(faces.landmarks, picture_sizes[:, :1], picture_sizes[:, 1:])
-    visibility = faces.visibility * in_picture * fitted[:, None]
+    visibility = faces.visibility * in_picture
     head_pose = head_pose_from_landmarks(faces.landmarks) if faces.head_pose is None else faces.head_pose
-    seen, view = _seen(spec, visibility), _view_quality(faces, head_pose)[:, None]
+    seen, view = _seen(spec, visibility * fitted[:, None]), _view_quality(faces, head_pose)[:, None]
     # A view too poor to answer from also tempers the probability, as a cover does.
     evidence = seen * (view / MIN_RELIABILITY).clip(0, 1)
     probabilities, above_threshold = spec.calibration.apply(faces.logits, evidence)

@@ -45,7 +45,7 @@ _OUTCOME_COLOURS = {
 class ClassOverTime:
     def __init__(self, summary: Summary, name: str) -> None:
         self._findings, traces = summary.findings, summary.findings.traces
-        start, end, step = traces.inputs.loc[name, ["start", "end", "step"]].tolist()
+        start, end, step = (float(traces.inputs[column][name]) for column in ("start", "end", "step"))
         self._times = TimeAxis.over(start, end, step, _BINS, summary.phases_of(name))
         self._rows = rows = traces.rows_of(name)
         middles = traces.seconds[rows] + traces.duration[rows] / 2

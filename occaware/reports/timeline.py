@@ -63,7 +63,7 @@ def timeline(summary: Summary, person: int, with_traces: bool, axis: Axes | None
     findings, traces = summary.findings, summary.findings.traces
     rows = slice(*traces.bounds[person : person + 2])
     start, end = traces.seconds[rows][0], traces.seconds[rows][-1] + traces.duration[rows][-1]
-    name, _, step = traces.people.loc[person].tolist()
+    name, step = traces.people["input"].iloc[person], traces.people["step"].iloc[person]
     times = TimeAxis.over(start, end, step, _BINS, summary.phases_of(name))
     bins = times.bin_of(traces.seconds[rows] + traces.duration[rows] / 2)
     events = {

@@ -135,10 +135,10 @@ def read_traces(tables: Sequence[Path | pd.DataFrame]) -> Traces:
     )
     aus = sorted(name.removesuffix("_outcome") for name in signals if name.endswith("_outcome"))
     videos = frames[frames["duration"] > 0].groupby("input")
-    names = dict[Hashable, str](enumerate(inputs.index))
+    input_names = dict[Hashable, str](enumerate(inputs.index))
     return Traces(
         inputs,
-        {names[i]: (own["timestamp"] + own["duration"] / 2).to_numpy() for i, own in videos},
+        {input_names[i]: (own["timestamp"] + own["duration"] / 2).to_numpy() for i, own in videos},
         people,
         [au for au in aus if (signals[f"{au}_outcome"] != reasons.NOT_ASKED).any()],
         person=np.cumsum(is_new) - 1,
