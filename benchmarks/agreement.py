@@ -4,6 +4,9 @@ python -m benchmarks.agreement MATERIAL SETS [NAME...] [--split val] [--checkpoi
 """
 
 import argparse
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +17,10 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.detection import matches
 from occaware import Analyzer
 from occaware.core.alignment import Alignment, chip_pixels
+from occaware.core.facs import parts_needed
 from occaware.core.head_pose import ANGLES
-from occaware.core.landmarks import COLUMNS
+from occaware.core.landmarks import COLUMNS, part_means
+from occaware.data.manifest import VISIBLE
 from occaware.data.reenactment.actor import Actor
 from occaware.data.reenactment.face_model import read_face_model
 from occaware.data.reenactment.fitting import Fitter
@@ -28,6 +33,7 @@ from occaware.training.evaluation.resampling import People, interval, interval_t
 
 ELEVEN = [f"AU{n:02d}" for n in (1, 2, 4, 5, 6, 9, 12, 17, 20, 25, 26)]
 AT_REST = [au for au in ELEVEN if au != "AU25"]  # many people rest with parted lips
+FEWEST_POSITIVES = 3  # for an F1 over the answered faces alone
 WILD = [  # an AU, the expression that suggests it, and those that do not
     ("AU12", "happiness", ["anger", "fear", "sadness", "disgust"]),
     ("AU04", "anger", ["neutral"]),
@@ -102,6 +108,39 @@ def ckplus(study):
         if (name := f"AU{int(number):02d}_intensity") in found
     ]
     print(f"intensity, {len(pairs)} coded letters: Spearman {spearmanr(pairs, nan_policy='omit')[0]:.2f}")
+
+
+def covered(study):
+    """The coded frames under each drawn occluder. Every AU is scored against the coders' label."""
+    apex, _ = study.coded_frames()
+    labels, clean = apex[ELEVEN].to_numpy(), present(study.read_files(list(apex["file"])), ELEVEN)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        apex[["subject", "split", *ELEVEN]].assign(image=apex["file"]).to_csv(folder / "f.csv", index=False)
+        occlude = ["occlude", "data=manifest", f"data.path={folder / 'f.csv'}", f"output={folder / 'copy'}"]
+        subprocess.run([sys.executable, "-m", "occaware", *occlude], check=True, capture_output=True)
+        copy = pd.read_csv(folder / "copy/manifest.csv")
+        found = study.read_files([folder / "copy" / name for name in copy["image"]])
+    visible, rows = copy[VISIBLE].to_numpy(), {}
+    is_covered = np.stack([part_means(visible, parts_needed(au)).max(-1) < 0.25 for au in ELEVEN], -1)
+    answered = found[[f"{au}_present" for au in ELEVEN]].notna().to_numpy()
+    for occluder in ("sunglasses", "hand", "mask"):
+        own = (copy["occluder"] == occluder).to_numpy()
+        assert (copy.loc[own, ELEVEN].to_numpy() == labels).all()
+        decisions = present(found[own], ELEVEN)
+        f1 = pd.Series(metrics.f1(decisions, labels), ELEVEN)
+        where_answered = np.where(answered[own], labels, np.nan)
+        where_answered[:, np.nansum(where_answered, 0) < FEWEST_POSITIVES] = np.nan
+        rows[occluder] = {
+            "F1 of AU01, 02, 04, 05": f1[ELEVEN[:4]].mean(),
+            "F1 of AU12, 17, 20, 25, 26": f1[ELEVEN[6:]].mean(),
+            "answered": answered[own].mean(),
+            "F1 of the answers": metrics.defined_mean(metrics.f1(decisions, where_answered)),
+            "the same, clean": metrics.defined_mean(metrics.f1(clean, where_answered)),
+            "covered AUs answered": answered[own][is_covered[own]].mean(),
+            **f1,
+        }
+    print(f"CK+ {study.split}, {len(apex)} coded frames\n{pd.DataFrame(rows).round(3).to_string()}")
 
 
 def london(study):
@@ -279,7 +318,8 @@ def intensity(study):
 
 
 STUDIES = {
-    work.__name__: work for work in (ckplus, london, steadiness, wild, pose, groups, size, masks, intensity)
+    work.__name__: work
+    for work in (ckplus, covered, london, steadiness, wild, pose, groups, size, masks, intensity)
 }
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ import torch
 from scipy.special import logit
 
 from occaware.core.arrays import Array
-from occaware.core.calibration import Calibration, sigmoid
+from occaware.core.calibration import Calibration, Evidence, sigmoid
 from occaware.core.decision import decide
 from occaware.core.faces import Faces
 from occaware.core.facs import DEFAULT_AUS
@@ -41,8 +41,8 @@ SMOOTHING = 0.3  # logits; a threshold should not hinge on single faces
 
 def read(
     network: AUNetwork, manifest: Manifest, rows: pd.Series, conditions: list[str]
-) -> tuple[pd.DataFrame, Array, Array]:
-    """The faces' rows, and their (conditions, faces, AUs) logits and evidence."""
+) -> tuple[pd.DataFrame, Array, Evidence]:
+    """The faces' rows, and their (conditions, faces, AUs) logits, and the evidence in the same order."""
     faces = prepare(replace(manifest, table=manifest.table[rows]), [], "yunet", "calibration")
     occlusion, every = OcclusionSettings(conditions, conditions, 1, 0, False, {}, {}), faces.rows("all")
     observe, cpu = partial(observe_aus, network), torch.device("cpu")
@@ -51,8 +51,7 @@ def read(
     )
     evidence = decide(network.spec, seen, np.tile(faces.picture_sizes, (len(conditions), 1))).evidence
     assert seen.logits is not None
-    shape = (len(conditions), len(every), -1)
-    return faces.table, seen.logits.reshape(shape), evidence.reshape(shape)
+    return faces.table, seen.logits.reshape(len(conditions), len(every), -1), evidence
 
 
 def logit_threshold(coded: Array, labels: Array, at_rest: list[Array]) -> float:
@@ -77,8 +76,7 @@ def main(checkpoint: Path, ckplus: Path, faces: Path, output: Path) -> None:
     coded, first = table["facs"].notna().to_numpy(), (table["pose"] == "neutral").to_numpy()
     labels = table.reindex(columns=aus).to_numpy(float, copy=True)
     labels[np.ix_(first, [au in table and au != "AU25" for au in aus])] = 0  # lips may part at rest
-    flat = (values.reshape(-1, len(aus)) for values in (logits, evidence))
-    fitted = fit_calibration(network.spec.calibration.aware, *flat, np.tile(labels, (len(CONDITIONS), 1)))
+    fitted = fit_calibration(True, logits.reshape(-1, len(aus)), evidence, np.tile(labels, (len(logits), 1)))
     weights, thresholds = network.spec.calibration.weights.copy(), network.spec.calibration.thresholds.copy()
     figures = {}
     for i, au in enumerate(aus):

@@ -99,7 +99,7 @@ def soft_labels(read: pd.DataFrame, points: Array, teachers: list[pd.DataFrame])
     signals = signals_of(read, points)
     soft = {au: sigmoid(logits_of(signals[au], *limits)) for au, limits in WELL_READ.items()}
     for au in sorted(set(NAMES) - WELL_READ.keys()):
-        opinions = [teacher[au].reindex(read["image"]).to_numpy() for teacher in teachers]
+        opinions = [teacher[au].reindex(read["image"]).to_numpy() for teacher in teachers if au in teacher]
         if au in HINTED:
             opinions.append(logits_of(signals[au], *HINTED[au]).clip(-4, 3) - 2.5 * (not teachers))
         soft[au] = sigmoid(np.mean(opinions, 0)) if opinions else np.zeros(len(read))

@@ -14,6 +14,7 @@ from hydra import compose, initialize_config_dir
 from occaware import Analyzer
 from occaware.analysis.chip_model import ChipModel
 from occaware.cli.configured import CONF, typed
+from occaware.core.calibration import Evidence
 from occaware.core.spec import IMAGENET
 from occaware.data.store import RECORD, STORE_VERSION
 from occaware.models.checkpoint import load_checkpoint
@@ -36,7 +37,9 @@ def test_an_au_checkpoint_of_format_1(tmp_path, suffix):
     checkpoint = load_checkpoint(unpacked(f"action_units-1.{suffix}", tmp_path))
     with torch.no_grad():
         logits = load_network(checkpoint)(torch.arange(3 * 160 * 160).sin().abs().view(1, 3, 160, 160)).logits
-    probabilities, _ = checkpoint.spec.calibration.apply(logits.numpy(), np.full((1, 2), 0.5))
+    probabilities, _ = checkpoint.spec.calibration.apply(
+        logits.numpy(), Evidence(np.full((1, 2), 0.5), np.full(1, 0.5))
+    )
     assert np.allclose(probabilities, EXPECTED["action_units"], atol=1e-4)
     assert checkpoint.spec.normalisation == checkpoint.spec.landmark_model.normalisation == IMAGENET
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from occaware.core.arrays import Array
+from occaware.core.arrays import Array, ArrayBatch
 
 MIN_RELIABILITY = 0.6  # below this, there is no answer
-UNCHANGED = np.array([1.0, 0, 0, 0])  # the weights that leave a logit as it is
+UNCHANGED = np.array([1.0, 0, 0, 0, 0, 0])  # the weights that leave a logit as it is
 
 
 def sigmoid(logits: Array) -> Array:
@@ -16,11 +16,22 @@ def sigmoid(logits: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
+class Evidence(ArrayBatch):
+    """What calibration is told was seen, from 0 to 1."""
+
+    own: Array  # (n, AUs): of the part that shows each AU
+    face: Array  # (n,): of the whole face
+
+
+@dataclass(frozen=True, eq=False)
 class Calibration:
-    """An aware model's slope, offset and threshold depend on how much of an AU's evidence is hidden."""
+    """An aware model's slope, offset and threshold depend on how much of an AU's own part is hidden.
+
+    Slope and offset also depend on the rest of the face: a mask makes a network less sure of the brows too.
+    """
 
     aware: bool
-    weights: Array  # (AUs, 4), for the four `terms`
+    weights: Array  # (AUs, 6), for the six `terms`
     thresholds: Array  # (2, AUs): where the evidence is seen, and where it is not
 
     @classmethod
@@ -37,20 +48,23 @@ class Calibration:
         )
         return Calibration(self.aware, weights[picked], thresholds[:, picked])
 
-    def terms(self, logits: Array, evidence: Array) -> Array:
-        """(n, AUs, 4) from two (n, AUs) arrays."""
+    def terms(self, logits: Array, evidence: Evidence) -> Array:
+        """(n, AUs, 6) from (n, AUs) logits."""
         hidden = self._hidden(evidence)
-        return np.stack([logits, logits * hidden, hidden, np.ones_like(logits)], -1)
+        elsewhere = evidence.own * (1 - evidence.face[:, None]) * self.aware
+        return np.stack(
+            [logits, logits * hidden, hidden, logits * elsewhere, elsewhere, np.ones_like(logits)], -1
+        )
 
-    def unseen(self, evidence: Array) -> Array:
+    def unseen(self, evidence: Evidence) -> Array:
         """Where the second row of thresholds holds."""
         return self._hidden(evidence) > 1 - MIN_RELIABILITY
 
-    def apply(self, logits: Array, evidence: Array) -> tuple[Array, Array]:
+    def apply(self, logits: Array, evidence: Evidence) -> tuple[Array, Array]:
         """(n, AUs) probabilities, and whether each reaches its threshold."""
         probabilities = sigmoid((self.terms(logits, evidence) * self.weights).sum(-1))
         thresholds = np.where(self.unseen(evidence), self.thresholds[1], self.thresholds[0])
         return probabilities, probabilities >= thresholds
 
-    def _hidden(self, evidence: Array) -> Array:
-        return np.asarray((1 - evidence) * self.aware)
+    def _hidden(self, evidence: Evidence) -> Array:
+        return np.asarray((1 - evidence.own) * self.aware)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from occaware.core.arrays import Array, ArrayBatch
-from occaware.core.calibration import MIN_RELIABILITY
+from occaware.core.calibration import MIN_RELIABILITY, Evidence
 from occaware.core.faces import Faces
 from occaware.core.facs import parts_needed
 from occaware.core.head_pose import angle_from_camera, head_pose_from_landmarks
@@ -20,12 +20,13 @@ _EYE_DISTANCE_PIXELS = (12, 26)  # from useless to enough
 _EYE_DISTANCE_WITH_CLARITY = (9, 15)  # such a model trains on small faces, and knows when it sees too little
 _DEGREES_FROM_CAMERA = (35, 50)  # from enough to useless
 _CONFIDENCE = (0.75, 0.99)
+_INNER_POINTS = slice(17, None)  # all but the jaw
 
 
 @dataclass(frozen=True, eq=False)
 class Decisions(ArrayBatch):
     visibility: Array  # (n, 70): 0 outside the picture
-    evidence: Array  # (n, AUs), 0 to 1: what calibration is told was seen
+    evidence: Evidence
     reliability: Array  # (n, AUs), 0 to 1
     probabilities: Array  # (n, AUs)
     above_threshold: Array  # (n, AUs): the best guess, also where there is no answer
@@ -55,7 +56,7 @@ def decide(spec: ModelSpec, faces: Faces, picture_sizes: Array, fitted: Array | 
     head_pose = head_pose_from_landmarks(faces.landmarks) if faces.head_pose is None else faces.head_pose
     seen, view = _seen(spec, visibility * fitted[:, None]), _view_quality(faces, head_pose)[:, None]
     # A view too poor to answer from also tempers the probability, as a cover does.
-    evidence = seen * (view / MIN_RELIABILITY).clip(0, 1)
+    evidence = Evidence(seen * (view / MIN_RELIABILITY).clip(0, 1), visibility[:, _INNER_POINTS].mean(1))
     probabilities, above_threshold = spec.calibration.apply(faces.logits, evidence)
     if faces.intensities is None:
         intensities = np.full_like(probabilities, np.nan)

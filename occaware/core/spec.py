@@ -126,13 +126,15 @@ def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
         header["chip"] = {name: old["preprocessing"][f"chip_{name}"] for name in header["chip"]}
     if old["task"] == "face_parts":
         return header
+    # Its calibration had no terms for what is hidden elsewhere on the face.
+    weights = [[*row[:-1], 0, 0, *row[-1:]] for row in old["calibration"]["weights"]]
     gated_by_part = architecture["gate"] != "none" and not architecture["spatial_gates"]
     return header | {
         "task": "action_units",
         "network": "gated_parts",
         "outputs": [*LANDMARK_OUTPUTS, "logits"],
         "aus": old["aus"],
-        "calibration": old["calibration"],
+        "calibration": old["calibration"] | {"weights": weights},
         "brows_need_eyes": gated_by_part and not architecture["context"],
         "landmark_model": old["face_parts"] and header | {"architecture": old["face_parts"]},
     }

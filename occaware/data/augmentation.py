@@ -55,10 +55,21 @@ def occlude(
     return faces._replace(images=covered.images, visible=visible), covered.alpha
 
 
-def occlude_some_twice(faces: FaceImages, occluder: Occluder, batch: Batch) -> None:
-    """In place. Every sixth face also gets its neighbour's kind, so that a mask can meet a hand."""
-    _occlude_rows(faces, occluder, batch.kinds, batch.randoms.roll(DRAWS_PER_SAMPLE // 2, 1), 1)
-    _occlude_rows(faces, occluder, batch.kinds.roll(1), batch.randoms.flip(1), 6)
+def occlude_some_twice(faces: FaceImages, occluder: Occluder, batch: Batch) -> Tensor:
+    """In place. Every sixth face also gets its neighbour's kind, so that a mask can meet a hand.
+
+    Returns which of the (n,) a backdrop replaced. That may be a profile, so it hides no part.
+    """
+    replaced = torch.zeros_like(batch.kinds, dtype=torch.bool)
+    for kinds, randoms, step in (
+        (batch.kinds, batch.randoms.roll(DRAWS_PER_SAMPLE // 2, 1), 1),
+        (batch.kinds.roll(1), batch.randoms.flip(1), 6),
+    ):
+        _occlude_rows(faces, occluder, kinds, randoms, step)
+        is_backdrop = kinds[::step] == KIND_NAMES.index("backdrop")
+        faces.visible[::step].masked_fill_(is_backdrop[:, None], 1)
+        replaced[::step] |= is_backdrop
+    return replaced
 
 
 def _occlude_rows(faces: FaceImages, occluder: Occluder, kinds: Tensor, randoms: Tensor, step: int) -> None:

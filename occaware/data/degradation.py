@@ -29,9 +29,13 @@ def _log_uniform(random: SampleRandom, low: float, high: float) -> Tensor:
     return random.uniform(math.log(low), math.log(high)).exp()
 
 
+def turn_grey(images: Tensor) -> None:
+    images[:] = images.mean(1, keepdim=True)
+
+
 def change_tone(images: Tensor, random: SampleRandom) -> None:
     """Gamma for all, and a third turn grey. Half get the contrast and sharpness of a studio photo."""
-    images[1::3] = images[1::3].mean(1, keepdim=True)
+    turn_grey(images[1::3])
     images.pow_(_per_image(_log_uniform(random, 0.65, 1.55)))
     some, quarter = slice(1, None, 2), images.shape[-1] // 4
     studio = images[some]

@@ -61,7 +61,7 @@ def single_pass_spec(
         chip=ChipGeometry(architecture.size),
         normalisation=backbone_normalisation(architecture.backbone),
         aus=tuple(aus),
-        calibration=Calibration.unfitted(architecture.gate != "none", len(aus)),
+        calibration=Calibration.unfitted(True, len(aus)),
     )
 
 

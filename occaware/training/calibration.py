@@ -4,10 +4,12 @@ import numpy as np
 from scipy.optimize import minimize
 
 from occaware.core.arrays import Array
-from occaware.core.calibration import UNCHANGED, Calibration, sigmoid
+from occaware.core.calibration import UNCHANGED, Calibration, Evidence, sigmoid
 from occaware.training.metrics import f1_of_counts
 
-_PULL_TO_UNCHANGED = np.array([4.0, 4.0, 1.0, 1.0])  # keeps a small validation set from overfitting
+_PULL_TO_UNCHANGED = np.array(
+    [4.0, 4.0, 1.0, 4.0, 1.0, 1.0]
+)  # so that a small validation set is not overfitted
 _FACES_AS_GOOD_AS_A_PRIOR = 30
 
 
@@ -20,7 +22,7 @@ def trust_in(labels: Array) -> Array:
 def fit_calibration(
     aware: bool,
     logits: Array,
-    evidence: Array,
+    evidence: Evidence,
     labels: Array,
     prior: Calibration | None = None,
     trust: Array | None = None,
@@ -37,7 +39,7 @@ def fit_calibration(
         if prior and trust is not None:
             fitted.weights[au] += (1 - trust[au]) * (prior.weights[au] - fitted.weights[au])
         probabilities = sigmoid(terms[known, au] @ fitted.weights[au])
-        unseen = fitted.unseen(evidence[known, au])
+        unseen = fitted.unseen(evidence)[known, au]
         overall = best_threshold(probabilities, truth, 0.5)
         for row, group in enumerate((~unseen, unseen)):
             fitted.thresholds[row, au] = best_threshold(probabilities[group], truth[group], overall)

@@ -31,7 +31,8 @@ class FacePartModule(FaceModule[FacePartNetwork, LandmarkObservations]):
             rough=0.25,
             cut=0.1,
         )
-        occlude_some_twice(faces, occluder, batch)
+        replaced = occlude_some_twice(faces, occluder, batch)
+        faces.visible.masked_fill_(replaced[:, None], 0)  # which is what makes them not followable
         return faces._replace(images=relight(faces.images, random, (0.3, 0.45, 0.65)))
 
     def observe(self, batch: Batch, occluder: Occluder) -> LandmarkObservations:

@@ -9,8 +9,8 @@ from torch.nn import functional
 from occaware.core.targets import mirrorings
 from occaware.data.augmentation import FaceImages, faces_of, mirror_half, occlude_some_twice, reframe, relight
 from occaware.data.batches import Batch
-from occaware.data.degradation import blur_and_darken, change_tone, mirrored_twins, turn_over
-from occaware.data.occlusion.placement import KIND_NAMES, Occluder
+from occaware.data.degradation import blur_and_darken, change_tone, mirrored_twins, turn_grey, turn_over
+from occaware.data.occlusion.placement import Occluder
 from occaware.data.sample_random import SampleRandom
 from occaware.data.tensors import constant
 from occaware.models.network import NetworkOutputs
@@ -69,14 +69,13 @@ class SinglePassModule(AUModule[SinglePassNetwork]):
     def _augment(self, batch: Batch, occluder: Occluder) -> _Views:
         random, size = SampleRandom(batch.randoms), self.network.spec.chip.size
         faces = reframe(faces_of(batch), random, size, rough=0.17, cut=0.06)
-        occlude_some_twice(faces, occluder, batch)
+        turn_grey(faces.images[2::7])  # before they are covered, since an occluder may have the only colour
+        replaced = occlude_some_twice(faces, occluder, batch)
         images = relight(faces.images, random, (0.25,))
         change_tone(images, random)
         clarity, upright = blur_and_darken(images, random), turn_over(images, random)
-        followable = upright & is_followable(faces.visible)
-        # A backdrop may be a profile, whose parts are out of reach but not hidden.
-        known = upright & (batch.kinds != KIND_NAMES.index("backdrop"))
-        faces = faces._replace(images=images, visible=_unknown_unless(known, faces.visible))
+        followable = upright & ~replaced & is_followable(faces.visible)
+        faces = faces._replace(images=images, visible=_unknown_unless(upright, faces.visible))
         some = slice(max(1, int(len(images) * self.recipe.twins)))
         twins = mirrored_twins(images[some], SampleRandom(batch.randoms[some].roll(24, 1)))
         return _Views(faces, followable, clarity, twins)

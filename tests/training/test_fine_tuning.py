@@ -5,7 +5,7 @@ import torch
 from omegaconf import OmegaConf
 
 from occaware import Analyzer
-from occaware.core.calibration import Calibration
+from occaware.core.calibration import Calibration, Evidence
 from occaware.models.checkpoint import load_checkpoint
 from occaware.training.calibration import fit_calibration, trust_in
 from tests.support import TINY, metrics_of
@@ -63,5 +63,7 @@ def test_a_calibration_holds_until_the_data_outweighs_it(faces, moved):
         4 * labels - 6 + np.random.default_rng(0).normal(0, 1, labels.shape),
         Calibration.unfitted(True, 1),
     )
-    fitted = fit_calibration(True, logits, np.ones_like(logits), labels, prior, trust_in(labels))
+    fitted = fit_calibration(
+        True, logits, Evidence(np.ones_like(logits), np.ones(faces)), labels, prior, trust_in(labels)
+    )
     assert (abs(fitted.weights[0, -1]) > 1) == moved and (moved or abs(fitted.thresholds[0, 0] - 0.5) < 0.01)

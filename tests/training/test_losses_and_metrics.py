@@ -5,7 +5,7 @@ import pytest
 import torch
 from sklearn import metrics as reference
 
-from occaware.core.calibration import sigmoid
+from occaware.core.calibration import Evidence, sigmoid
 from occaware.training import metrics
 from occaware.training.calibration import best_threshold, fit_calibration
 from occaware.training.losses import BalancedBCE, gaussian_nll
@@ -50,8 +50,17 @@ def test_calibration_learns_to_distrust_hidden_parts():
     rng = np.random.default_rng(2)
     logits, seen = rng.normal(0, 3, (6000, 1)), rng.integers(0, 2, (6000, 1)).astype(float)
     true = sigmoid(0.5 * logits * seen - 1)
-    fitted = fit_calibration(True, logits, seen, (rng.random(true.shape) < true).astype(float))
-    assert np.abs(fitted.apply(logits, seen)[0] - true).mean() < 0.02
+    evidence = Evidence(seen, np.ones(len(seen)))
+    fitted = fit_calibration(True, logits, evidence, (rng.random(true.shape) < true).astype(float))
+    assert np.abs(fitted.apply(logits, evidence)[0] - true).mean() < 0.02
+
+
+def test_calibration_restores_logits_that_a_cover_elsewhere_has_shrunk():
+    rng = np.random.default_rng(3)
+    bare, face = rng.normal(0, 3, (6000, 1)), rng.choice([0.5, 1], 6000)
+    logits, evidence, true = bare * face[:, None], Evidence(np.ones_like(bare), face), sigmoid(bare)
+    fitted = fit_calibration(True, logits, evidence, (rng.random(true.shape) < true).astype(float))
+    assert np.abs(fitted.apply(logits, evidence)[0] - true).mean() < 0.02
 
 
 def test_icc_is_the_two_way_analysis_of_variance():
