@@ -18,6 +18,7 @@ from occaware.analysis.data_frames import to_frame
 from occaware.analysis.exports import SHIPPED, export_path, exported_model
 from occaware.analysis.inputs import (
     Input,
+    Picture,
     Reading,
     Source,
     is_still,
@@ -28,7 +29,7 @@ from occaware.analysis.inputs import (
 )
 from occaware.analysis.locator import Locator
 from occaware.analysis.overlay import VideoOverlay
-from occaware.analysis.photo_pieces import PhotoReader
+from occaware.analysis.photo_pieces import BATCH_BYTES, PhotoReader
 from occaware.analysis.pieces import Mark, Note, Piece
 from occaware.analysis.prefetch import Prefetcher, ThreadPool
 from occaware.analysis.session import Session
@@ -173,7 +174,9 @@ class Analyzer:
             per_task = min(per_task, math.ceil(len(sources) / _FEW_TASKS))
         task: list[tuple[int, Source]] = []
         for index, source in islice(enumerate(sources), first, None):
-            if task and not (len(task) < per_task and is_still(source) and is_still(task[0][1])):
+            held = sum(taken.image.nbytes for _, taken in task if isinstance(taken, Picture))
+            has_room = len(task) < per_task and held < BATCH_BYTES
+            if task and not (has_room and is_still(source) and is_still(task[0][1])):
                 yield task
                 task = []
             task.append((index, source))

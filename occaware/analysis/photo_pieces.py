@@ -20,7 +20,7 @@ from occaware.media.images import NotAStill, read_pages
 from occaware.media.pixels import turned
 from occaware.media.video import Frame, holds_video
 
-_BATCH_BYTES = 30_000_000
+BATCH_BYTES = 30_000_000
 _FRUITLESS_TRIES = 8  # photos with no face that are tried in every turn, before that is given up
 
 
@@ -43,7 +43,7 @@ class PhotoReader:
             try:
                 for number, image in enumerate(_pages(source)):
                     batch.append((source, Frame(number, 0.0, turned(image, self._rotate))))
-                    if sum(page.image.size for _, page in batch) > _BATCH_BYTES:
+                    if sum(page.image.size for _, page in batch) > BATCH_BYTES:
                         yield from self._read(batch)
                         batch = []
             except MediaError as error:

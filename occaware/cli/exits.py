@@ -17,6 +17,8 @@ def one_line_errors() -> Iterator[None]:
         yield
     except (OccawareError, OSError) as error:
         sys.exit("error: " + " ".join(str(error).split("\n")).strip())
+    except ModuleNotFoundError as error:  # as in the small install, which is for analysis alone
+        sys.exit(f"error: this needs {error.name}, which is not installed; a full install of occaware has it")
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
         sys.exit(_INTERRUPTED)

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -14,10 +15,12 @@ from occaware.media.folders import list_files as list_files
 from occaware.media.opencv import cv2
 from occaware.media.pixels import HLG, PQ, eight_bit, from_hdr, in_srgb, needs_profile, on_backdrop
 
+_HEIF_SUFFIXES = (".heic", ".heif", ".hif")
 # What a file is expected to be. One with another suffix is still read if Pillow knows its content.
 IMAGE_SUFFIXES = {
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif"),
-    *(".heic", ".heif", ".hif", ".jp2", ".j2k", ".ppm", ".pgm", ".pnm", ".tga"),
+    *_HEIF_SUFFIXES,
+    *(".jp2", ".j2k", ".ppm", ".pgm", ".pnm", ".tga"),
 }
 MAX_PIXELS = 100_000_000
 _END_OF_JPEG = b"\xff\xd9"
@@ -95,6 +98,8 @@ def _open(path: Path) -> ImageFile.ImageFile:
     try:
         return Image.open(path)
     except UnidentifiedImageError:
+        if path.suffix.lower() not in _HEIF_SUFFIXES and not find_spec("pillow_heif"):
+            raise  # the small install lacks it, and still reads video
         _add_heif()
         return Image.open(path)
 

@@ -55,8 +55,9 @@ def test_a_generators_images_are_not_all_held(photo):
             most.append(len(alive))
             return copied
 
-    table = Analyzer(detector="none", workers=1).analyze(photo.view(Counted) for _ in range(100))
-    assert len(table) == len(most) == 100 and max(most) < 60
+    large = photo.repeat(5, 0).repeat(5, 1)  # nine fill a batch
+    table = Analyzer(detector="none", workers=1).analyze(large.view(Counted) for _ in range(50))
+    assert len(table) == len(most) == 50 and max(most) < 25
 
 
 def test_a_folder_of_frames_is_the_video(cli, analyzer, photo, tmp_path):

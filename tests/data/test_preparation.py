@@ -119,7 +119,7 @@ def test_a_store_without_picture_sizes_gains_them_and_keeps_its_shards(copy):
 def test_an_earlier_releases_shard_of_a_picture_that_it_read_wrongly_is_rebuilt(copy, monkeypatch):
     pd.read_csv(copy)[:3].to_csv(copy, index=False)
     with monkeypatch.context() as patch:
-        patch.setattr(aligning, "read_image", lambda path: read_image(path)[:, ::-1].copy())
+        patch.setattr(aligning, "read_image", lambda path, **how: read_image(path, **how)[:, ::-1].copy())
         (shard,) = prepared(copy).shards
     wrong = shard.read_bytes()
     shard.with_suffix(".sizes").unlink()

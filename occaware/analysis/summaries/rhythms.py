@@ -1,7 +1,7 @@
 """Events that are known by how brief their movements are: blinks and speech."""
 
 import numpy as np
-from scipy.ndimage import median_filter
+from numpy.lib.stride_tricks import sliding_window_view
 
 from occaware.analysis.summaries.episodes import Activity
 from occaware.analysis.summaries.spells import Spells
@@ -33,7 +33,8 @@ def _fleeting(traces: Traces, values: Array, seconds: float, fps: float) -> Arra
         rows = first + np.flatnonzero(~np.isnan(values[first:end]))
         width = 2 * round(seconds / steps[person]) + 1
         if len(rows) >= width:
-            result[rows] = values[rows] - median_filter(values[rows], width, mode="mirror")
+            windows = sliding_window_view(np.pad(values[rows], width // 2, "reflect"), width)
+            result[rows] = values[rows] - np.sort(windows)[:, width // 2]
     return result
 
 
