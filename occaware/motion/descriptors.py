@@ -2,32 +2,29 @@
 
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, fields
-from functools import cache
 from zipfile import BadZipFile
 
 import numpy as np
 
 from occaware.analysis.locator import Locator
-from occaware.core.alignment import CHIP_FACE, CHIP_SIZE, Alignment, chip_pixels
+from occaware.core.alignment import CHIP_SIZE, Alignment, chip_pixels
 from occaware.core.arrays import Array
 from occaware.core.errors import MediaError
 from occaware.core.landmarks import inside
-from occaware.core.regions import region_means
 from occaware.data.aligning import locator_weights
 from occaware.data.clips import Clip
-from occaware.data.occlusion.regions import HIDDEN_REGIONS, paint_occlusion
+from occaware.data.occlusion.regions import paint_occlusion
 from occaware.media.chips import cut_chip
 from occaware.media.opencv import cv2
 from occaware.media.progress import map_on_all_cores
 from occaware.media.storage import WEIGHTS, atomic_path, cache_folder, digest, file_stamp
-from occaware.media.video import is_video
 from occaware.motion.flow import optical_flow, rigid_mask, without_head_motion
 from occaware.motion.lmp import MotionPatterns, skin_mask
+from occaware.motion.occlusions import OCCLUSIONS, find_occlusion, unpainted_pixels
 from occaware.motion.settings import LMPSettings
 
-OCCLUSIONS = list(HIDDEN_REGIONS)
 MAX_SECONDS = 30
-_VERSION, _VIDEO_VERSION = 1, 2  # raise when the descriptors of frame folders, or of videos, change
+_VERSION = 3  # raise when the descriptors, or the occlusions found, change
 _DAMAGED = (BadZipFile, EOFError, KeyError, ValueError)  # what NumPy raises
 _RIGID_POINTS = [0, 16, 27, 28, 36, 39, 42, 45]
 _HEAD_JUMP = 0.05  # chip units
@@ -42,6 +39,11 @@ class LevelledClip:
     steps: Array  # (n - 1,) time between frames, in frames at the set rate
     points: Array  # (70, 2) pixels, in the first frame
     visibility: Array  # (70,)
+
+    @property
+    def occlusion(self) -> str:
+        """The one found in the first frame."""
+        return find_occlusion(self.frames[0], self.points, self.visibility)
 
 
 def _follow_head(image: Array, locator: Locator, alignment: Alignment, first_points: Array) -> Alignment:
@@ -80,19 +82,13 @@ def level_clip(clip: Clip, locator: Locator, settings: LMPSettings) -> LevelledC
     )
 
 
-def _unpainted(points: Array, occlusion: str) -> Array:
-    return np.asarray(
-        paint_occlusion(np.zeros((1, CHIP_SIZE, CHIP_SIZE), np.uint8), points, occlusion)[0] == 0
-    )
-
-
 def describe(clip: LevelledClip, occlusion: str, settings: LMPSettings) -> Array:
     """(25, 12) histograms, summed over the clip. The occlusion is painted before any flow is computed."""
     grey = paint_occlusion(
         np.stack([cv2.cvtColor(f, cv2.COLOR_RGB2GRAY) for f in clip.frames]), clip.points, occlusion
     )
     patterns = MotionPatterns(clip.points, grey.shape[1:], settings)
-    unpainted = _unpainted(clip.points, occlusion)
+    unpainted = unpainted_pixels(clip.points, occlusion)
     rigid, total = rigid_mask(clip.points, grey.shape[1:]), 0
     if (rigid & unpainted).sum() < rigid.sum() / 3:  # the upper face is hidden
         rigid = skin_mask(clip.points, grey.shape[1:])
@@ -104,25 +100,6 @@ def describe(clip: LevelledClip, occlusion: str, settings: LMPSettings) -> Array
     return np.asarray(total)
 
 
-@cache
-def _expected_visibility() -> Array:
-    """(occlusions, 25): what the face part model should see under each."""
-    points, rows = (CHIP_FACE + 1) * CHIP_SIZE / 2, []
-    x, y = points.astype(int).T
-    for occlusion in OCCLUSIONS:
-        # Blurred, then squared: a landmark on the paint's edge looks mostly visible.
-        seen = cv2.GaussianBlur(_unpainted(points, occlusion).astype(np.float32), (0, 0), 2)
-        rows.append(region_means(1 - (1 - seen[y, x]) ** 2))
-    return np.array(rows)
-
-
-def find_occlusion(visibility: Array) -> str:
-    """The occlusion that best explains which regions are hidden."""
-    surprise = _expected_visibility() - region_means(visibility)
-    # Using a hidden region costs more than passing over a visible one.
-    return OCCLUSIONS[int((surprise**2 * np.where(surprise > 0, 2, 1)).sum(1).argmin())]
-
-
 @dataclass(frozen=True)
 class Descriptors:
     """Per occlusion and clip."""
@@ -132,20 +109,22 @@ class Descriptors:
     picked: Array  # (occlusions, clips) index of the occlusion found, or -1 if no face was
 
 
+def with_frames(clip: LevelledClip, frames: Array, locator: Locator) -> LevelledClip | None:
+    """The clip with covered frames, and the landmarks found on those. None if the face is lost."""
+    try:
+        face = locator.main_face(frames[0], _WHOLE_CHIP)
+    except MediaError:
+        return None
+    return LevelledClip(frames, clip.steps, face.landmarks, face.visibility)
+
+
 def _describe_every_way(clip: LevelledClip, locator: Locator, settings: LMPSettings) -> dict[str, Array]:
     told = np.array([describe(clip, occlusion, settings) for occlusion in OCCLUSIONS])
     found, picked = np.zeros_like(told), np.full(len(told), -1)
     for i, occlusion in enumerate(OCCLUSIONS):
-        frames = paint_occlusion(clip.frames, clip.points, occlusion)
-        try:
-            face = locator.main_face(frames[0], _WHOLE_CHIP)
-        except MediaError:
-            continue
-        choice = find_occlusion(face.visibility)
-        picked[i] = OCCLUSIONS.index(choice)
-        found[i] = describe(
-            LevelledClip(frames, clip.steps, face.landmarks, face.visibility), choice, settings
-        )
+        if painted := with_frames(clip, paint_occlusion(clip.frames, clip.points, occlusion), locator):
+            choice = painted.occlusion
+            picked[i], found[i] = OCCLUSIONS.index(choice), describe(painted, choice, settings)
     return {"told": told, "found": found, "picked": picked}
 
 
@@ -157,8 +136,7 @@ def describe_clips(clips: list[Clip], detector: str, settings: LMPSettings) -> D
     def cached(clip: Clip) -> dict[str, Array]:
         stamps = [(str(path.resolve()), file_stamp(path)) for path in clip.files]
         weights = locator_weights(detector) if clip.alignment is None else []
-        version = _VIDEO_VERSION if clip.files and is_video(clip.files[0]) else _VERSION
-        name = digest(version, model, detector, asdict(settings), stamps, *weights)
+        name = digest(_VERSION, model, detector, asdict(settings), stamps, *weights)
         path = cache_folder("descriptors") / f"{name}.npz"
         with suppress(FileNotFoundError, *_DAMAGED), path.open("rb") as file, np.load(file) as stored:
             return {field.name: stored[field.name] for field in fields(Descriptors)}

@@ -9,7 +9,8 @@ from torch.utils.data import DataLoader
 
 from occaware.core.facs import EXPRESSIONS
 from occaware.core.regions import REGION_COUNT
-from occaware.motion.descriptors import OCCLUSIONS, Descriptors
+from occaware.motion.descriptors import Descriptors
+from occaware.motion.occlusions import OCCLUSIONS
 from occaware.motion.protocol import Design
 from occaware.motion.settings import MotionModel
 from occaware.motion.stored import TrainedMotion

@@ -12,7 +12,7 @@ from occaware.core.facs import EXPRESSIONS
 from occaware.core.landmarks import MEAN_FACE
 from occaware.core.regions import region_polygons
 from occaware.data.clips import Clip
-from occaware.motion.descriptors import OCCLUSIONS
+from occaware.motion.occlusions import OCCLUSIONS
 from occaware.motion.stored import TrainedMotion
 from occaware.reports.figures import add_legend, draw_bars, draw_lines, panels
 from occaware.reports.page import Block, Page, picture_of

@@ -15,7 +15,8 @@ from occaware.data.clips import Clip, clip_files
 from occaware.media.frame_folders import FrameFolder
 from occaware.media.video import is_video
 from occaware.models.checkpoint import load_checkpoint
-from occaware.motion.descriptors import OCCLUSIONS, describe, find_occlusion, level_clip, to_features
+from occaware.motion.descriptors import describe, level_clip, to_features
+from occaware.motion.occlusions import OCCLUSIONS
 from occaware.motion.stored import TrainedMotion
 
 
@@ -53,7 +54,7 @@ def _classify(
         except MediaError as error:
             yield from (error, Mark(done))
             continue
-        occlusion = find_occlusion(clip.visibility)
+        occlusion = clip.occlusion
         model = trained.models[OCCLUSIONS.index(occlusion)]
         features = to_features(describe(clip, occlusion, trained.lmp))[None]
         scores = {

@@ -9,8 +9,8 @@ import torch
 from occaware.core.arrays import Array
 from occaware.core.spec import ModelSpec
 from occaware.models.checkpoint import Checkpoint
-from occaware.motion.descriptors import OCCLUSIONS
 from occaware.motion.fusion import Fusion
+from occaware.motion.occlusions import OCCLUSIONS
 from occaware.motion.settings import LMPSettings
 
 

@@ -11,8 +11,9 @@ from occaware.core.arrays import Array
 from occaware.core.facs import EXPRESSIONS
 from occaware.core.regions import REGION_COUNT
 from occaware.data.occlusion.regions import HIDDEN_REGIONS
-from occaware.motion.descriptors import OCCLUSIONS, Descriptors, to_features
+from occaware.motion.descriptors import Descriptors, to_features
 from occaware.motion.fusion import Fusion, fit_detectors
+from occaware.motion.occlusions import OCCLUSIONS
 from occaware.motion.protocol import Design
 from occaware.motion.ranking import ranked, region_weights
 from occaware.motion.sweep import connected_sets, score_sets, sweep, ten_folds

@@ -18,7 +18,6 @@ from occaware.data.occlusion.regions import paint_occlusion
 from occaware.data.synthetic.sets import drawn_clips
 from occaware.motion import study
 from occaware.motion.descriptors import (
-    OCCLUSIONS,
     Descriptors,
     LevelledClip,
     describe,
@@ -28,6 +27,7 @@ from occaware.motion.descriptors import (
 from occaware.motion.flow import without_head_motion
 from occaware.motion.fusion import Detector, StoredSVM
 from occaware.motion.lmp import MotionPatterns, direction_histogram, main_directions
+from occaware.motion.occlusions import OCCLUSIONS
 from occaware.motion.protocol import Design
 from occaware.motion.ranking import one_against_rest, region_weights
 from occaware.motion.settings import LMPSettings, Protocol
