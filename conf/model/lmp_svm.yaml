@@ -1,5 +1,6 @@
 regions: 6          # per expression
 max_set_size: null  # default: 8 as published, and 6 on drawn clips
+method: best        # for predict: adapted (the paper's), visible_regions, or the best on held-out clips
 lmp:
   patch_percent: 3   # lambda
   overlap: 0.5       # delta

@@ -1,7 +1,9 @@
 """Six binary SVMs, each on its expression's best regions, under one fusion SVM. Stored as arrays."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
 from itertools import combinations
+from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -11,6 +13,11 @@ from sklearn.svm import SVC
 
 from occaware.core.arrays import Array
 from occaware.motion.ranking import one_against_rest, ranked
+
+
+def of_regions(features: Array, regions: Array) -> Array:
+    """(clips, 25, bins) features to one row per clip, of these regions alone."""
+    return np.asarray(features[:, regions].reshape(len(features), -1))
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ class Detector(StoredSVM):
 
     @classmethod
     def fit(cls, features: Array, positive: Array, regions: Array) -> "Detector":
-        chosen = features[:, regions].reshape(len(features), -1)
+        chosen = of_regions(features, regions)
         calibrated = CalibratedClassifierCV(SVC(), cv=min(5, int(positive.sum())), ensemble=False).fit(
             chosen, positive
         )
@@ -68,7 +75,7 @@ class Detector(StoredSVM):
         return cls(**vars(StoredSVM.of(fitted.estimator, chosen)), regions=regions, sigmoid=sigmoid)
 
     def probability(self, features: Array) -> Array:
-        decision = self.decisions(features[:, self.regions].reshape(len(features), -1))[:, 0]
+        decision = self.decisions(of_regions(features, self.regions))[:, 0]
         return np.asarray(expit(-(self.sigmoid[0] * decision + self.sigmoid[1])))
 
 
@@ -77,26 +84,24 @@ def fit_detectors(
 ) -> list[Detector]:
     """`weights` is (expressions, 25), for the occlusion that `features` were made under."""
     detectors = []
-    for expression, of_regions in enumerate(weights):
+    for expression, of_expression in enumerate(weights):
         some = one_against_rest(labels, rows, expression, rng, evenly=True)
         detectors.append(
-            Detector.fit(features[some], labels[some] == expression, ranked(of_regions)[:regions])
+            Detector.fit(features[some], labels[some] == expression, ranked(of_expression)[:regions])
         )
     return detectors
 
 
 @dataclass(frozen=True)
-class Fusion:
+class Classifier(ABC):
+    """For one occlusion: a detector per expression, and the SVM that names the expression."""
+
     detectors: list[Detector]
     svm: StoredSVM
 
-    @classmethod
-    def fit(cls, detectors: list[Detector], features: Array, labels: Array) -> "Fusion":
-        inputs = _both_probabilities(detectors, features)
-        return cls(detectors, StoredSVM.of(SVC().fit(inputs, labels), inputs))
-
+    @abstractmethod
     def predict(self, features: Array) -> Array:
-        return self.svm.predict(_both_probabilities(self.detectors, features))
+        """Class indices, from (clips, 25, bins) features."""
 
     def to_arrays(self, prefix: str) -> dict[str, Array]:
         parts = {**{str(i): detector for i, detector in enumerate(self.detectors)}, "fusion": self.svm}
@@ -107,7 +112,7 @@ class Fusion:
         }
 
     @classmethod
-    def from_arrays(cls, arrays: dict[str, Array], prefix: str) -> "Fusion":
+    def from_arrays(cls, arrays: dict[str, Array], prefix: str) -> Self:
         svm = StoredSVM(*(arrays[f"{prefix}.fusion.{f.name}"] for f in fields(StoredSVM)))
         return cls(
             [
@@ -116,6 +121,16 @@ class Fusion:
             ],
             svm,
         )
+
+
+class Fusion(Classifier):
+    @classmethod
+    def fit(cls, detectors: list[Detector], features: Array, labels: Array) -> "Fusion":
+        inputs = _both_probabilities(detectors, features)
+        return cls(detectors, StoredSVM.of(SVC().fit(inputs, labels), inputs))
+
+    def predict(self, features: Array) -> Array:
+        return self.svm.predict(_both_probabilities(self.detectors, features))
 
 
 def _both_probabilities(detectors: list[Detector], features: Array) -> Array:

@@ -22,7 +22,7 @@ from occaware.motion.page import motion_results
 from occaware.motion.protocol import Design, require_enough_people
 from occaware.motion.settings import LMPSettings, MotionModel, Protocol
 from occaware.motion.stored import TrainedMotion
-from occaware.motion.study import cross_validate, fusion_answers, per_expression
+from occaware.motion.study import answers_of, cross_validate, per_expression
 from occaware.motion.sweep import PUBLISHED_SET_SIZE, connected_sets
 from occaware.reports.results import Results
 from occaware.training.cluster import Layout
@@ -45,7 +45,7 @@ class MotionJob(TrainingJob):
     protocol: Protocol
 
 
-def _design(clips: list[Clip], protocol: Protocol, seed: int) -> Design:
+def design_of(clips: list[Clip], protocol: Protocol, seed: int) -> Design:
     labels = np.array([EXPRESSIONS.index(clip.expression) for clip in clips])
     people = np.array([clip.subject for clip in clips])
     require_enough_people(labels, people, protocol.folds)
@@ -61,6 +61,10 @@ def _clip_ids(clips: list[Clip]) -> list[str]:
     return [
         digest(c.name, c.subject, c.expression, [(file_stamp(f) or (0,))[0] for f in c.files]) for c in clips
     ]
+
+
+def _fingerprint(descriptors: Descriptors) -> str:
+    return digest(*(values.tobytes() for values in vars(descriptors).values()))
 
 
 def _seen(clips: list[Clip]) -> Seen:
@@ -80,12 +84,16 @@ def _unseen_clips(
     return [clip for clip, seen in zip(clips, known, strict=True) if keep or not seen], notes
 
 
-def _study(checkpoint: Checkpoint, clips: list[Clip], descriptors: Descriptors) -> Results:
+def _study(
+    checkpoint: Checkpoint, clips: list[Clip], descriptors: Descriptors, answers: pd.DataFrame | None = None
+) -> Results:
+    """`answers` are the cross-validation's, where it has been run already."""
     trained, job = TrainedMotion.load(checkpoint), checkpoint.job
     size = checkpoint.spec.architecture["max_set_size"]
     assert job is not None
-    design = _design(clips, Protocol(**job["protocol"]), job["seed"])
-    answers = cross_validate(descriptors, design, trained.weights, job["model"]["regions"])
+    design = design_of(clips, Protocol(**job["protocol"]), job["seed"])
+    if answers is None:
+        answers = cross_validate(descriptors, design, trained.weights, job["model"]["regions"])
     results = motion_results(
         answers, clips, descriptors.picked, trained, per_expression(descriptors, design, trained.weights)
     )
@@ -104,7 +112,7 @@ def train_motion(job: MotionJob) -> Path:
     if job.init_from or job.group_by:
         raise OccawareError("the motion baseline takes neither init_from nor group_by")
     clips = load_clips(job.data)
-    design = _design(clips, job.protocol, job.seed)
+    design = design_of(clips, job.protocol, job.seed)
     descriptors = _describe(clips, job.data, job.model.lmp)
     size = job.model.max_set_size or (_DRAWN_SET_SIZE if job.data.format == "drawn" else PUBLISHED_SET_SIZE)
 
@@ -123,9 +131,9 @@ def train_motion(job: MotionJob) -> Path:
         checkpoint = replace(checkpoint, seen=_seen(clips))
         for name in ("best.ckpt", "last.ckpt"):
             save_checkpoint(folder / name, checkpoint)
-        return _study(checkpoint, clips, descriptors)
+        return _study(checkpoint, clips, descriptors, module.answers)
 
-    return run_job(job, [_clip_ids(clips), digest(descriptors.told.tobytes())], work)
+    return run_job(job, [_clip_ids(clips), _fingerprint(descriptors)], work)
 
 
 def evaluate_motion(job: EvaluationJob, checkpoint: Checkpoint) -> Path:
@@ -143,11 +151,14 @@ def evaluate_motion(job: EvaluationJob, checkpoint: Checkpoint) -> Path:
     def work(folder: Path, logger: Logger | None) -> Results:
         if own:
             return _study(checkpoint, clips, descriptors)
-        answers = fusion_answers(trained.models, descriptors, np.arange(len(clips)))
+        rows = np.arange(len(clips))
+        answers = pd.concat(
+            answers_of(name, models, descriptors, rows) for name, models in trained.methods.items()
+        )
         results = motion_results(answers, clips, descriptors.picked, trained, None)
         results.metrics["leak_notes"] = notes
         results.page.notes += notes
         return results
 
     stamp = file_stamp(checkpoint_path(job.ckpt))
-    return run_job(job, [stamp, ids, digest(descriptors.told.tobytes())], work)
+    return run_job(job, [stamp, ids, _fingerprint(descriptors)], work)

@@ -4,6 +4,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pytorch_lightning as pl
 from torch.utils.data import DataLoader
 
@@ -14,11 +15,18 @@ from occaware.motion.occlusions import OCCLUSIONS
 from occaware.motion.protocol import Design
 from occaware.motion.settings import MotionModel
 from occaware.motion.stored import TrainedMotion
-from occaware.motion.study import fit_final_models, rank_regions
+from occaware.motion.study import (
+    best_method,
+    cross_validate,
+    fit_final_models,
+    fit_plain_models,
+    rank_regions,
+)
 
 
 class MotionModule(pl.LightningModule):
     trained: TrainedMotion
+    answers: pd.DataFrame  # on held-out clips
 
     def __init__(
         self, descriptors: Descriptors, design: Design, model: MotionModel, max_set_size: int
@@ -40,8 +48,15 @@ class MotionModule(pl.LightningModule):
         )
 
     def on_train_epoch_end(self) -> None:
-        models = fit_final_models(self._descriptors, self._design, self._weights, self._model.regions)
-        self.trained = TrainedMotion(self._model.lmp, self._weights, models)
+        descriptors, design, model = self._descriptors, self._design, self._model
+        self.answers = cross_validate(descriptors, design, self._weights, model.regions)
+        self.trained = TrainedMotion(
+            model.lmp,
+            self._weights,
+            fit_final_models(descriptors, design, self._weights, model.regions),
+            fit_plain_models(descriptors, design, np.arange(len(design.labels))),
+            best_method(self.answers, design.labels) if model.method == "best" else model.method,
+        )
 
     def configure_optimizers(self) -> list[Any]:
         return []

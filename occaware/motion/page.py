@@ -21,7 +21,8 @@ from occaware.reports.results import Results, condition_name
 _METHODS = (
     "adapted: the paper's model, told the occlusion. self_chosen: it finds the occlusion itself, and "
     "picked_right says how often correctly. clean_trained: one SVM on all 25 regions of clean clips. "
-    "visible_regions: one SVM on all visible regions of painted clips."
+    "visible_regions: one SVM on all visible regions of painted clips. "
+    "visible_self_chosen: the same, finding the occlusion itself."
 )
 
 
@@ -78,8 +79,15 @@ def motion_results(
     blocks.append(
         Block("Confusion matrices", "Rows are the true expression.", picture=picture_of(_confusions(table)))
     )
-    metrics = {"task": "motion", "clips": len(clips), "conditions": conditions, "regions": chosen}
-    return Results(metrics, table, Page(f"Expressions from motion, on {len(clips)} clips", blocks=blocks))
+    metrics = {
+        "task": "motion",
+        "clips": len(clips),
+        "method": trained.method,
+        "conditions": conditions,
+        "regions": chosen,
+    }
+    notes = [f"The method that `predict` uses: {trained.method}."]
+    return Results(metrics, table, Page(f"Expressions from motion, on {len(clips)} clips", notes, blocks))
 
 
 def _heat_maps(trained: TrainedMotion) -> Figure:

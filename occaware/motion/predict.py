@@ -55,7 +55,7 @@ def _classify(
             yield from (error, Mark(done))
             continue
         occlusion = clip.occlusion
-        model = trained.models[OCCLUSIONS.index(occlusion)]
+        model = trained.methods[trained.method][OCCLUSIONS.index(occlusion)]
         features = to_features(describe(clip, occlusion, trained.lmp))[None]
         scores = {
             name: d.probability(features).round(4)

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from occaware.core.errors import OccawareError, require_positive
+from occaware.core.errors import OccawareError, require_choice, require_positive
+
+ADAPTED, PLAIN = "adapted", "visible_regions"  # the paper's model, and one SVM on all visible regions
 
 
 @dataclass
@@ -35,9 +37,11 @@ class MotionModel:
     lmp: LMPSettings
     regions: int
     max_set_size: int | None
+    method: str = "best"  # the one that `predict` uses
 
     def __post_init__(self) -> None:
         require_positive(**{"model.regions": self.regions, "model.max_set_size": self.max_set_size})
+        require_choice("model.method", self.method, ("best", ADAPTED, PLAIN))
         if (self.max_set_size or 0) > 10:
             raise OccawareError("model.max_set_size is limited to 10; the paper uses 8")
 

@@ -3,6 +3,8 @@
 `weights` is always (rankings, occlusions, expressions, 25).
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from sklearn.svm import SVC
@@ -12,11 +14,16 @@ from occaware.core.facs import EXPRESSIONS
 from occaware.core.regions import REGION_COUNT
 from occaware.data.occlusion.regions import HIDDEN_REGIONS
 from occaware.motion.descriptors import Descriptors, to_features
-from occaware.motion.fusion import Fusion, fit_detectors
+from occaware.motion.fusion import Classifier, Fusion, fit_detectors
 from occaware.motion.occlusions import OCCLUSIONS
+from occaware.motion.plain import PlainSVM
 from occaware.motion.protocol import Design
 from occaware.motion.ranking import ranked, region_weights
+from occaware.motion.settings import ADAPTED, PLAIN
 from occaware.motion.sweep import connected_sets, score_sets, sweep, ten_folds
+
+# A method's name in the results when it is left to find the occlusion, as it is in `predict`.
+SELF_CHOSEN = {ADAPTED: "self_chosen", PLAIN: "visible_self_chosen"}
 
 
 def rank_regions(
@@ -43,27 +50,35 @@ def fit_final_models(descriptors: Descriptors, design: Design, weights: Array, r
     ]
 
 
+def fit_plain_models(descriptors: Descriptors, design: Design, rows: Array) -> list[PlainSVM]:
+    """One per occlusion."""
+    return [
+        PlainSVM.fit(features, design.labels[rows], occlusion, design.rng(5))
+        for features, occlusion in zip(to_features(descriptors.told[:, rows]), OCCLUSIONS, strict=True)
+    ]
+
+
 def _answers(method: str, occlusion: int, rows: Array, predicted: Array) -> pd.DataFrame:
     return pd.DataFrame(
         {"method": method, "condition": OCCLUSIONS[occlusion], "row": rows, "predicted": predicted}
     )
 
 
-def fusion_answers(models: list[Fusion], descriptors: Descriptors, rows: Array) -> pd.DataFrame:
+def answers_of(
+    method: str, models: Sequence[Classifier], descriptors: Descriptors, rows: Array
+) -> pd.DataFrame:
     """Each clip's class when told the occlusion, and when left to find it (-1 if no face was found)."""
     answers = []
     for occlusion, model in enumerate(models):
         answers.append(
-            _answers(
-                "adapted", occlusion, rows, model.predict(to_features(descriptors.told[occlusion, rows]))
-            )
+            _answers(method, occlusion, rows, model.predict(to_features(descriptors.told[occlusion, rows])))
         )
         predicted, picked = np.full(len(rows), -1), descriptors.picked[occlusion, rows]
         for choice in np.unique(picked[picked >= 0]):
             predicted[picked == choice] = models[choice].predict(
                 to_features(descriptors.found[occlusion, rows[picked == choice]])
             )
-        answers.append(_answers("self_chosen", occlusion, rows, predicted))
+        answers.append(_answers(SELF_CHOSEN[method], occlusion, rows, predicted))
     return pd.concat(answers)
 
 
@@ -79,22 +94,20 @@ def cross_validate(descriptors: Descriptors, design: Design, weights: Array, reg
             models = [
                 Fusion.fit(d, f[train], labels[train]) for d, f in zip(detectors, features, strict=True)
             ]
-            answers.append(fusion_answers(models, descriptors, test))
+            answers.append(answers_of(ADAPTED, models, descriptors, test))
     flat = features.reshape(*features.shape[:2], -1)
     for train, test in design.folds:
         clean = SVC().fit(flat[0, train], labels[train])
-        for occlusion, name in enumerate(OCCLUSIONS):
-            visible = np.delete(features[occlusion], HIDDEN_REGIONS[name], 1).reshape(len(labels), -1)
-            answers.append(_answers("clean_trained", occlusion, test, clean.predict(flat[occlusion, test])))
-            answers.append(
-                _answers(
-                    "visible_regions",
-                    occlusion,
-                    test,
-                    SVC().fit(visible[train], labels[train]).predict(visible[test]),
-                )
-            )
+        for occlusion, painted in enumerate(flat):
+            answers.append(_answers("clean_trained", occlusion, test, clean.predict(painted[test])))
+        answers.append(answers_of(PLAIN, fit_plain_models(descriptors, design, train), descriptors, test))
     return pd.concat(answers, ignore_index=True)
+
+
+def best_method(answers: pd.DataFrame, labels: Array) -> str:
+    """By accuracy over all conditions, each finding the occlusion itself. A tie goes to the paper's."""
+    right = answers["predicted"] == labels[answers["row"]]
+    return max(SELF_CHOSEN, key=lambda method: right[answers["method"] == SELF_CHOSEN[method]].mean())
 
 
 def per_expression(descriptors: Descriptors, design: Design, weights: Array) -> pd.DataFrame:
