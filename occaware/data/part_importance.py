@@ -21,7 +21,7 @@ _ANY_RATE = 1000.0
 def part_importance(source: Path, output: Path, detector: str) -> None:
     clips = _pairs(source)
     locator = Locator(detector if any(clip.alignment is None for clip in clips) else "none")
-    rows, problems = {}, []
+    rows, expressions, problems = {}, {}, []
     for clip in track(clips, "Comparing"):
         try:
             frames = clip.frames(_ANY_RATE)
@@ -33,11 +33,12 @@ def part_importance(source: Path, output: Path, detector: str) -> None:
                     *((f.image, locator.main_face(f.image, clip.alignment).landmarks) for f in ends)
                 )
             )
+            expressions[clip.name] = clip.expression
         except MediaError as error:
             problems.append(f"Skipped {clip.name}: {error}")
     if not rows:
         raise OccawareError(f"{source}: no usable pair. {problems[0] if problems else ''}")
-    page = importance_page(pd.DataFrame(rows).T)
+    page = importance_page(pd.DataFrame(rows).T, list(expressions.values()))
     page.notes += problems
     page.write(output)
     print(f"{summary(page)}\n\nWrote {output}")

@@ -61,8 +61,8 @@ def correlations(crops: dict[str, tuple[Array, Array]]) -> dict[str, float]:
     }
 
 
-def importance_page(table: pd.DataFrame) -> Page:
-    """`table` has a row per pair and a column per part."""
+def importance_page(table: pd.DataFrame, expressions: list[str]) -> Page:
+    """`table` has a row per pair and a column per part. `expressions` are the pairs', or empty words."""
     figure, axes = panels(len(PARTS), len(PARTS), 2.8, sharex=True, sharey=True)
     for axis, part in zip(axes, PARTS, strict=True):
         axis.hist(table[part], np.linspace(min(0, table[part].min()), 1, 26))
@@ -72,6 +72,10 @@ def importance_page(table: pd.DataFrame) -> Page:
     blocks = [
         Block("HOG correlation, neutral against expressive", text, figures, picture_of(figure), headline=True)
     ]
+    named = table.assign(expression=expressions).query("expression != ''").groupby("expression")
+    if named.ngroups > 1:
+        means = named.mean()[figures.index].assign(pairs=named.size())
+        blocks.append(Block("Mean correlation per expression", table=means, headline=True))
     return Page(
         f"Part importance on {len(table)} pairs",
         blocks=[*blocks, Block("Each pair", table=table, folded=True)],

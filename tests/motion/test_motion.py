@@ -1,4 +1,5 @@
 from dataclasses import replace
+from io import StringIO
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,10 @@ from occaware.analysis.locator import Locator
 from occaware.core.alignment import CHIP_FACE
 from occaware.core.facs import EXPRESSIONS
 from occaware.core.regions import NEIGHBOURS
-from occaware.data.clips import Clip
-from occaware.data.occlusion.regions import paint_occlusion
+from occaware.data.clips import Clip, clip_files
+from occaware.data.occlusion.regions import HIDDEN_REGIONS, paint_occlusion
 from occaware.data.synthetic.sets import drawn_clips
+from occaware.models.checkpoint import load_checkpoint, save_checkpoint
 from occaware.motion import study
 from occaware.motion.descriptors import (
     Descriptors,
@@ -23,16 +25,20 @@ from occaware.motion.descriptors import (
     describe,
     describe_clips,
     level_clip,
+    to_features,
 )
 from occaware.motion.flow import without_head_motion
 from occaware.motion.fusion import Detector, StoredSVM
 from occaware.motion.lmp import MotionPatterns, direction_histogram, main_directions
 from occaware.motion.occlusions import OCCLUSIONS
+from occaware.motion.plain import PlainSVM
 from occaware.motion.protocol import Design
 from occaware.motion.ranking import one_against_rest, region_weights
 from occaware.motion.settings import LMPSettings, Protocol
+from occaware.motion.stored import TrainedMotion
 from occaware.motion.sweep import connected_sets, score_sets, ten_folds
 from tests.support import metrics_of, write_video
+from tests.test_stored import unpacked
 
 LMP = LMPSettings(3, 0.5, 0.75, 100, 4, 5, 4, 30, False)
 POINTS = (CHIP_FACE + 1) * 80
@@ -120,6 +126,27 @@ def test_stored_svms_predict_what_scikit_learn_does():
     )
 
 
+def test_the_plain_svm_is_scikit_learns_on_the_visible_regions():
+    rng, hidden = np.random.default_rng(0), HIDDEN_REGIONS["middle"]
+    features, new, labels = rng.random((60, 25, 12)), rng.random((100, 25, 12)), np.arange(60) % 6
+    fitted = SVC().fit(np.delete(features, hidden, 1).reshape(60, -1), labels)
+    expected = fitted.predict(np.delete(new, hidden, 1).reshape(100, -1))
+    new[:, hidden] = np.nan
+    model = PlainSVM.fit(features, labels, "middle", rng)
+    assert np.array_equal(model.predict(new), expected)
+    assert np.isfinite([detector.probability(new) for detector in model.detectors]).all()
+
+
+@pytest.mark.parametrize(
+    ("adapted", "plain", "best"),
+    [([0, 1], [0, 0], "adapted"), ([0, -1], [0, 1], "visible_regions"), ([0, 0], [1, 1], "adapted")],
+)
+def test_the_method_with_more_right_answers_is_best(adapted, plain, best):
+    methods = np.repeat(["self_chosen", "visible_self_chosen"], 2)
+    answers = pd.DataFrame({"method": methods, "row": [0, 1, 0, 1], "predicted": adapted + plain})
+    assert study.best_method(answers, np.array([0, 1])) == best
+
+
 def test_the_default_protocol_scores_chance_on_noise():
     labels, people = np.arange(180) % 6, np.arange(180) // 6
     noise = np.random.default_rng(0).random((1, 180, 25, 12)).repeat(6, 0)
@@ -183,8 +210,56 @@ def test_training_evaluating_and_predicting(cli, motion_run, photo, tmp_path, ca
         table["occlusion"].tolist() == ["lower_face", "none"] and table["expression"].isin(EXPRESSIONS).all()
     )
 
-    assert cli("train", *SMALL, "protocol=paper", "protocol.repeats=1", f"run_dir={tmp_path / 'paper'}") == 0
+    published = ["protocol=paper", "protocol.repeats=1", "model.method=adapted"]
+    assert cli("train", *SMALL, *published, f"run_dir={tmp_path / 'paper'}") == 0
+    assert metrics_of(tmp_path / "paper")["method"] == "adapted"
     assert "Optimistic" in (tmp_path / "paper/summary.txt").read_text(encoding="utf-8")
+
+
+def test_a_run_keeps_the_method_that_won_on_held_out_clips(motion_run):
+    metrics = metrics_of(motion_run)
+    accuracy = pd.DataFrame([figures["accuracy"] for figures in metrics["conditions"].values()]).mean()
+    best = "visible_regions" if accuracy["visible_self_chosen"] > accuracy["self_chosen"] else "adapted"
+    assert TrainedMotion.load(load_checkpoint(motion_run / "best.ckpt")).method == metrics["method"] == best
+
+
+def predicted_and_expected(cli, checkpoint, method, folder):
+    """What `predict` says of a drawn clip, and what that method's model for a clean face does."""
+    frames, trained = (
+        drawn_clips(8).parent / "drawn_0000/fear",
+        TrainedMotion.load(load_checkpoint(checkpoint)),
+    )
+    assert (
+        cli("predict", frames, "--checkpoint", checkpoint, "--detector", "none", "-o", folder / "o.csv") == 0
+    )
+    clip = level_clip(Clip("", clip_files(frames)), Locator("none"), trained.lmp)
+    model, features = trained.methods[method][0], to_features(describe(clip, "none", trained.lmp))[None]
+    probabilities = [pytest.approx(d.probability(features)[0], abs=1e-4) for d in model.detectors]
+    row = pd.read_csv(folder / "o.csv").loc[0, ["expression", *EXPRESSIONS]]
+    return row.tolist(), [EXPRESSIONS[model.predict(features)[0]], *probabilities]
+
+
+@pytest.mark.parametrize("method", ["adapted", "visible_regions"])
+def test_predict_uses_the_method_that_the_checkpoint_names(cli, motion_run, tmp_path, method):
+    trained = replace(TrainedMotion.load(load_checkpoint(motion_run / "best.ckpt")), method=method)
+    save_checkpoint(tmp_path / "m.safetensors", trained.checkpoint(2, {}, []))
+    predicted, expected = predicted_and_expected(cli, tmp_path / "m.safetensors", method, tmp_path)
+    assert predicted == expected
+
+
+def test_a_checkpoint_without_the_plain_svm_predicts_and_is_evaluated(cli, tmp_path):
+    old = unpacked("motion-1.ckpt", tmp_path)
+    predicted, expected = predicted_and_expected(cli, old, "adapted", tmp_path)
+    assert predicted == expected
+    clip = drawn_clips(8).parent / "drawn_0000/fear"
+    (tmp_path / "c.csv").write_text(f"clip,subject,expression\n{clip},new,fear\n")
+    data = ["data=manifest", f"data.path={tmp_path / 'c.csv'}", "data.detector=none"]
+    assert cli("evaluate", f"ckpt={old}", *data, f"run_dir={tmp_path / 'run'}") == 0
+    assert list(metrics_of(tmp_path / "run")["conditions"]["none"]["accuracy"]) == ["adapted", "self_chosen"]
+
+
+def test_an_unknown_method_is_refused(cli):
+    assert "visible_regions" in cli("train", *SMALL, "model.method=plain")
 
 
 def test_other_clips_of_training_people_are_not_scored(cli, motion_run, tmp_path):
@@ -259,3 +334,18 @@ def test_part_importance_finds_the_part_that_changed(cli, photo, tmp_path, capsy
         == 0
     )
     assert capsys.readouterr().out.partition("median")[2].split()[0] == "mouth"
+
+
+def test_part_importance_tells_the_expressions_of_clips_apart(cli, photo, tmp_path, capsys):
+    for name, rows in {"joy": slice(116, 136), "anger": slice(62, 92)}.items():
+        changed = photo.copy()
+        changed[rows, 70:140] = photo[rows, 70:140][::-1]
+        (tmp_path / name).mkdir()
+        for number, frame in enumerate([photo, changed]):
+            Image.fromarray(frame).save(tmp_path / name / f"{number}.png")
+    (tmp_path / "c.csv").write_text("clip,subject,expression\njoy,1,joy\nlost,1,fear\nanger,1,anger\n")
+    assert cli("part-importance", tmp_path / "c.csv", "-o", tmp_path / "o.html") == 0
+    text = capsys.readouterr().out.partition("per expression\n")[2].partition("\n\n")[0]
+    means = pd.read_csv(StringIO(text), sep=r"\s+")
+    assert means["pairs"].to_dict() == {"anger": 1, "happiness": 1}
+    assert means["mouth"].idxmin() == "happiness" and means["left_eye"].idxmin() == "anger"
