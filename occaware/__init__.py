@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from occaware.reports.timeline import plot_timeline
 
 __all__ = ["Analyzer", "OccawareError", "Summary", "draw", "plot_timeline", "summarize"]
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Lazy, so that `occaware --help` starts at once.
 _HOMES = {

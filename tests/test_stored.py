@@ -25,6 +25,7 @@ from tests.support import TINY
 
 STORED = Path(__file__).with_name("stored")
 EXPECTED = json.loads((STORED / "expected-1.json").read_text())
+EXPECTED_2 = json.loads((STORED / "expected-2.json").read_text())
 
 
 def unpacked(name, folder):
@@ -52,9 +53,22 @@ def test_an_onnx_export_of_format_1(tmp_path, photo):
     assert Analyzer(path, "none").analyze(photo)[list(network.spec.aus)].notna().all(axis=None)
 
 
-def test_a_run_folder_is_compared(cli, tmp_path, capsys):
-    assert cli("compare", STORED / "run-1", "-o", tmp_path / "c.html") == 0
-    f1 = json.loads((STORED / "run-1/metrics.json").read_text())["conditions"]["mask"]["f1"]["mean"]
+@pytest.mark.parametrize("suffix", ["ckpt", "safetensors", "onnx"])
+def test_a_single_pass_model_of_format_2(tmp_path, photo, suffix):
+    path, chips = unpacked(f"single_pass-2.{suffix}", tmp_path), photo[None, :64, :64].copy()
+    if suffix == "onnx":
+        outputs = ChipModel(path).run(chips)
+    else:
+        network = load_network(load_checkpoint(path))
+        outputs = network(torch.tensor(chips).permute(0, 3, 1, 2) / 255).to_arrays()
+    for name, values in EXPECTED_2["single_pass"].items():
+        assert np.allclose(getattr(outputs, name), values, atol=1e-3)
+
+
+@pytest.mark.parametrize("run", ["run-1", "run-2"])
+def test_a_run_folder_is_compared(cli, tmp_path, capsys, run):
+    assert cli("compare", STORED / run, "-o", tmp_path / "c.html") == 0
+    f1 = json.loads((STORED / run / "metrics.json").read_text())["conditions"]["mask"]["f1"]["mean"]
     assert f"{f1:.3f}" in capsys.readouterr().out
 
 
@@ -79,8 +93,18 @@ def test_a_motion_checkpoint_of_format_1(tmp_path):
     assert model.predict(np.sin(np.arange(12 * 300) ** 2).reshape(12, 25, 12)).tolist() == EXPECTED["motion"]
 
 
-def test_predictions_of_the_first_release(cli, tmp_path):
-    assert cli("report", STORED / "predictions-1.csv", "-o", tmp_path / "report.html") == 0
+def test_a_motion_checkpoint_of_format_2(tmp_path):
+    motion = TrainedMotion.load(load_checkpoint(unpacked("motion-2.ckpt", tmp_path)))
+    assert motion.method == "visible_regions"
+    features = np.sin(np.arange(300) ** 2).reshape(1, 25, 12) ** 2
+    for method, expected in EXPECTED_2["motion"].items():
+        detectors = motion.methods[method][3].detectors
+        assert np.allclose([each.probability(features)[0] for each in detectors], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("table", ["predictions-1.csv", "predictions-2.csv", "predictions-2.parquet"])
+def test_predictions_are_reported(cli, tmp_path, table):
+    assert cli("report", STORED / table, "-o", tmp_path / "report.html") == 0
     assert "Face 0" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
