@@ -140,7 +140,9 @@ def covered(study):
             "covered AUs answered": answered[own][is_covered[own]].mean(),
             **f1,
         }
-    print(f"CK+ {study.split}, {len(apex)} coded frames\n{pd.DataFrame(rows).round(3).to_string()}")
+    print(
+        f"CK+ {study.split}, {len(apex)} coded frames\n{pd.DataFrame(rows, dtype=float).round(3).to_string()}"
+    )
 
 
 def london(study):

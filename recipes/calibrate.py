@@ -36,6 +36,7 @@ LEAST_F1 = 0.5  # that any other AU needs
 FALSE_ALARM_COST = 1.2  # in F1, for an AU that is present on every face at rest
 # CK+ has only faces at rest and at an apex, so a fit to it is too steep for what lies between.
 TEMPERATURE = 1.4
+ELSEWHERE = [3, 4]  # of `Calibration.terms`
 SMOOTHING = 0.3  # logits; a threshold should not hinge on single faces
 
 
@@ -44,7 +45,7 @@ def read(
 ) -> tuple[pd.DataFrame, Array, Evidence]:
     """The faces' rows, and their (conditions, faces, AUs) logits, and the evidence in the same order."""
     faces = prepare(replace(manifest, table=manifest.table[rows]), [], "yunet", "calibration")
-    occlusion, every = OcclusionSettings(conditions, conditions, 1, 0, False, {}, {}), faces.rows("all")
+    occlusion, every = OcclusionSettings(conditions, conditions, 1, 1, False, {}, {}), faces.rows("all")
     observe, cpu = partial(observe_aus, network), torch.device("cpu")
     seen = Faces.concatenate(
         [observe_condition(observe, faces, every, occlusion, c, cpu).faces for c in conditions]
@@ -65,6 +66,20 @@ def logit_threshold(coded: Array, labels: Array, at_rest: list[Array]) -> float:
     return float(candidates[(score - FALSE_ALARM_COST * false_alarms).argmax()])
 
 
+def weights_for_cover(terms: Array, weights: Array, answered: Array) -> Array:
+    """The weights of what is hidden elsewhere that give a covered face, on average, its bare face's log odds.
+
+    `terms` is (conditions, faces, 6), bare faces first. A fit to the labels would leave covered faces nearer
+    to "undecided", and a threshold that is set against false alarms would then miss more of their AUs.
+    """
+    log_odds = np.delete(terms, ELSEWHERE, -1) @ np.delete(weights, ELSEWHERE)
+    bare = np.broadcast_to(terms[0, :, 0], answered.shape)[answered]
+    lost, elsewhere = (log_odds[0] - log_odds)[answered], terms[answered][:, ELSEWHERE]
+    # The bare face's logit is the instrument, since the covered one's is noisy.
+    instruments = np.stack([bare * elsewhere[:, 1], elsewhere[:, 1]])
+    return np.asarray(np.linalg.solve(instruments @ elsewhere, instruments @ lost))
+
+
 def main(checkpoint: Path, ckplus: Path, faces: Path, output: Path) -> None:
     network = load_network(load_checkpoint(checkpoint))
     assert isinstance(network, AUNetwork) and network.spec.calibration is not None
@@ -78,7 +93,8 @@ def main(checkpoint: Path, ckplus: Path, faces: Path, output: Path) -> None:
     labels[np.ix_(first, [au in table and au != "AU25" for au in aus])] = 0  # lips may part at rest
     fitted = fit_calibration(True, logits.reshape(-1, len(aus)), evidence, np.tile(labels, (len(logits), 1)))
     weights, thresholds = network.spec.calibration.weights.copy(), network.spec.calibration.thresholds.copy()
-    figures = {}
+    terms = fitted.terms(logits.reshape(-1, len(aus)), evidence).reshape(*logits.shape, -1)
+    answered, figures = ~fitted.unseen(evidence).reshape(logits.shape), {}
     for i, au in enumerate(aus):
         if au in table:  # CK+ has no AU43
             clean, truth = logits[0, :, i], labels[coded, i]
@@ -86,6 +102,7 @@ def main(checkpoint: Path, ckplus: Path, faces: Path, output: Path) -> None:
                 clean[coded], truth, [] if au == "AU25" else [clean[first], resting[:, i]]
             )
             weights[i], unseen = fitted.weights[i] / TEMPERATURE, logit(fitted.thresholds[1, i]) / TEMPERATURE
+            weights[i, ELSEWHERE] = weights_for_cover(terms[:, :, i], weights[i], answered[:, :, i])
             thresholds[:, i] = sigmoid(np.array([weights[i, 0] * limit + weights[i, -1], unseen]))
             figures[au] = {
                 "F1": f1(clean[coded, None] >= limit, truth[:, None])[0],
