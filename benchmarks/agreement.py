@@ -7,6 +7,7 @@ import argparse
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -332,6 +333,7 @@ if __name__ == "__main__":
     parser.add_argument("--split", default="val", choices=("val", "test"), help="of CK+")
     parser.add_argument("--checkpoint")
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", ".*give rotate=")  # `steadiness` turns pictures on purpose
     study = Study(arguments.material, arguments.sets, arguments.split, arguments.checkpoint)
     for name in arguments.names or STUDIES:
         print(f"\n# {name}", flush=True)

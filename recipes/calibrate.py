@@ -37,6 +37,8 @@ FALSE_ALARM_COST = 1.2  # in F1, for an AU that is present on every face at rest
 # CK+ has only faces at rest and at an apex, so a fit to it is too steep for what lies between.
 TEMPERATURE = 1.4
 ELSEWHERE = [3, 4]  # of `Calibration.terms`
+SHAPE_AUS = ("AU01", "AU02", "AU04", "AU17")  # that the build of a face can imitate
+MOST_IN_A_GROUP = 1.78  # their rate in a race or gender group over that in all faces; under 2 in `predict`
 SMOOTHING = 0.3  # logits; a threshold should not hinge on single faces
 
 
@@ -55,7 +57,8 @@ def read(
     return faces.table, seen.logits.reshape(len(conditions), len(every), -1), evidence
 
 
-def logit_threshold(coded: Array, labels: Array, at_rest: list[Array]) -> float:
+def logit_threshold(coded: Array, labels: Array, at_rest: list[Array], groups: list[Array]) -> float:
+    """`groups` has the logits of all faces, then those of each group, if it must treat them alike."""
     candidates = np.linspace(-6, 6, 241)
 
     def above(logits: Array) -> Array:
@@ -63,6 +66,9 @@ def logit_threshold(coded: Array, labels: Array, at_rest: list[Array]) -> float:
 
     score = f1_of_counts(labels @ above(coded), above(coded).sum(0), labels.sum())
     false_alarms = np.mean([above(logits).mean(0) for logits in at_rest], 0) if at_rest else 0
+    if groups:
+        overall, *rates = (above(logits).mean(0) for logits in groups)
+        score = np.where(np.max(rates, 0) <= MOST_IN_A_GROUP * overall, score, -np.inf)
     return float(candidates[(score - FALSE_ALARM_COST * false_alarms).argmax()])
 
 
@@ -85,8 +91,10 @@ def main(checkpoint: Path, ckplus: Path, faces: Path, output: Path) -> None:
     assert isinstance(network, AUNetwork) and network.spec.calibration is not None
     aus, posed, wild = list(network.spec.aus), read_manifest(ckplus), read_manifest(faces)
     table, logits, evidence = read(network, posed, posed.table["split"] == "val", CONDITIONS)
-    unmoved = (wild.table[["AU12", "AU25", "AU43"]] == 0).all(axis=1) & (wild.table["head_yaw"].abs() < 22)
-    _, (resting,), _ = read(network, wild, unmoved & (wild.table["split"] == "val"), ["none"])
+    people, (everyone,), _ = read(network, wild, wild.table["split"] == "val", ["none"])
+    unmoved = (people[["AU12", "AU25", "AU43"]] == 0).all(axis=1) & (people["head_yaw"].abs() < 22)
+    resting = everyone[unmoved]
+    members = [rows for key in ("race", "gender") for rows in people.groupby(key).indices.values()]
 
     coded, first = table["facs"].notna().to_numpy(), (table["pose"] == "neutral").to_numpy()
     labels = table.reindex(columns=aus).to_numpy(float, copy=True)
@@ -98,9 +106,9 @@ def main(checkpoint: Path, ckplus: Path, faces: Path, output: Path) -> None:
     for i, au in enumerate(aus):
         if au in table:  # CK+ has no AU43
             clean, truth = logits[0, :, i], labels[coded, i]
-            limit = logit_threshold(
-                clean[coded], truth, [] if au == "AU25" else [clean[first], resting[:, i]]
-            )
+            at_rest = [] if au == "AU25" else [clean[first], resting[:, i]]
+            groups = [everyone[rows, i] for rows in (slice(None), *members) if au in SHAPE_AUS]
+            limit = logit_threshold(clean[coded], truth, at_rest, groups)
             weights[i], unseen = fitted.weights[i] / TEMPERATURE, logit(fitted.thresholds[1, i]) / TEMPERATURE
             weights[i, ELSEWHERE] = weights_for_cover(terms[:, :, i], weights[i], answered[:, :, i])
             thresholds[:, i] = sigmoid(np.array([weights[i, 0] * limit + weights[i, -1], unseen]))

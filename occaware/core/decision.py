@@ -20,6 +20,10 @@ _EYE_DISTANCE_PIXELS = (12, 26)  # from useless to enough
 _EYE_DISTANCE_WITH_CLARITY = (9, 15)  # such a model trains on small faces, and knows when it sees too little
 _DEGREES_FROM_CAMERA = (35, 50)  # from enough to useless
 _CONFIDENCE = (0.75, 0.99)
+_VISIBLE_WITHOUT_FIT = (
+    0.97,
+    1,
+)  # where no landmarks fit, a bare profile stays at 1 and a masked one does not
 _INNER_POINTS = slice(17, None)  # all but the jaw
 
 
@@ -52,7 +56,8 @@ def decide(spec: ModelSpec, faces: Faces, picture_sizes: Array, fitted: Array | 
     assert faces.logits is not None and spec.calibration is not None
     fitted = faces.fitted if fitted is None else fitted
     in_picture = inside(faces.landmarks, picture_sizes[:, :1], picture_sizes[:, 1:])
-    visibility = faces.visibility * in_picture
+    if_sure = np.interp(faces.visibility, _VISIBLE_WITHOUT_FIT, (0, 1))
+    visibility = np.where(fitted[:, None], faces.visibility, if_sure) * in_picture
     head_pose = head_pose_from_landmarks(faces.landmarks) if faces.head_pose is None else faces.head_pose
     seen, view = _seen(spec, visibility * fitted[:, None]), _view_quality(faces, head_pose)[:, None]
     # A view too poor to answer from also tempers the probability, as a cover does.
