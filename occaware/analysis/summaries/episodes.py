@@ -29,6 +29,7 @@ _LOOK_ALIKES = {
     "AU24": {"AU17": 0.85},
     "AU26": {"AU25": 0.6},
 }
+_SURE = {"AU06": 0.8}  # any smile raises its log odds as much, but does not bring it to this probability
 # A change from "no" to "hardly" is none: the probability, or else the intensity, must gain this much.
 _GAIN, _INTENSITY_GAIN = 0.15, 0.6
 _HOLD = 0.7  # an episode lasts while this share of the limits is reached
@@ -63,6 +64,7 @@ class Activity:
         self._strength = np.minimum(self.rise / _RISE_IN_COMPANY, gain)
         alone = np.minimum(self.rise / _RISE, gain)
         self.is_held, self.is_clear = alone >= _HOLD, alone >= 1
+        self._is_sure = self.is_clear & (sigmoid(logits) >= _SURE.get(au, np.inf))
 
     def episodes(self, rises: Mapping[str, Array], strongest: Array) -> Spells:
         """`rises` has each AU's (n,) `rise`, and `strongest` their highest."""
@@ -70,7 +72,7 @@ class Activity:
         for other, share in _LOOK_ALIKES.get(self._au, {}).items():
             leak = np.fmax(leak, share * rises.get(other, 0))
         spells = Spells.where(self._traces, strength >= _HOLD).bridged(_DIP_SECONDS, self.told)
-        is_own = (strength >= 1) & (self.rise - leak >= _RISE_IN_COMPANY)
+        is_own = (strength >= 1) & ((self.rise - leak >= _RISE_IN_COMPANY) | self._is_sure)
         clear = spells.total(self._traces.duration * is_own)
         return self._from_their_feet(spells[clear >= _CLEAR_SECONDS - 1e-4])
 
