@@ -19,6 +19,18 @@ TINY = [
     *("recipe.epochs=2", "recipe.batch_size=16", "recipe.frozen_stages=0", "occlusion.variants=5"),
     *("recipe.occluders=[none,mask]", "logger=none", "trainer.accelerator=cpu", "trainer.export=false"),
 ]
+DESIGNS = {  # each has a training step of its own
+    "default": TINY,
+    "sigma": [*TINY, "recipe.gate=sigma"],
+    "context": [*TINY, "experiment=gated_context"],
+    "compact": [*TINY, "experiment=compact"],
+    "fine-tuning": ["init_from=compact", "data.people=20", "occlusion.variants=5", "logger=none"],
+    "face_parts": [
+        *(s for s in TINY if "hidden" not in s),
+        "experiment=face_parts",
+        "data.extra_drawn_people=0",
+    ],
+}
 KNOWN_AUS = [f"AU{n:02d}" for n in (1, 2, 4, 5, 6, 12, 17, 25, 26, 43)]
 
 

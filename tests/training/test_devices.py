@@ -10,7 +10,7 @@ from torch.utils._pytree import tree_leaves
 
 from occaware.data.batches import Batches, training_plans
 from occaware.training import train
-from tests.support import TINY
+from tests.support import DESIGNS
 
 
 class HostTraffic(TorchDispatchMode):
@@ -28,22 +28,7 @@ class HostTraffic(TorchDispatchMode):
         return result
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        TINY,
-        [*TINY, "recipe.gate=sigma"],
-        [*TINY, "experiment=gated_context"],
-        [*TINY, "experiment=compact"],
-        ["init_from=compact", "data.people=20", "occlusion.variants=5", "logger=none"],
-        [
-            *(setting for setting in TINY if "hidden" not in setting),
-            "experiment=face_parts",
-            "data.extra_drawn_people=0",
-        ],
-    ],
-    ids=["default", "sigma", "context", "compact", "fine-tuning", "face_parts"],
-)
+@pytest.mark.parametrize("settings", DESIGNS.values(), ids=DESIGNS)
 def test_a_step_stays_on_its_device(cli, tmp_path, monkeypatch, settings):
     monkeypatch.setattr(train, "fit", fit := Mock(side_effect=SystemExit(0)))
     assert (

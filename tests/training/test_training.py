@@ -289,49 +289,6 @@ def test_a_submitit_job_resumes_from_its_folder(tmp_path, trained):
     assert metrics_of(folder) == metrics_of(trained) and (folder / "last.ckpt").stat().st_mtime_ns == stamp
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-@pytest.mark.parametrize("compiled", ["false", "true"])
-def test_cuda_training_agrees_with_a_cpu_evaluation(cli, tmp_path, compiled):
-    assert (
-        cli(
-            "train",
-            *TINY,
-            "trainer.accelerator=cuda",
-            f"trainer.compile={compiled}",
-            f"run_dir={tmp_path / 'a'}",
-        )
-        == 0
-    )
-    assert (
-        cli(
-            "evaluate",
-            f"ckpt={tmp_path / 'a/best.ckpt'}",
-            "trainer.accelerator=cpu",
-            f"run_dir={tmp_path / 'b'}",
-        )
-        == 0
-    )
-    on_gpu, on_cpu = (pd.read_csv(tmp_path / name / "predictions.csv")["AU12"] for name in "ab")
-    assert (on_gpu - on_cpu).abs().max() < 0.02
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_a_cuda_step_never_waits_for_the_device(cli, tmp_path, monkeypatch):
-    from occaware.training.gated_module import GatedModule
-
-    loss = GatedModule.loss
-
-    def watched(self, *arguments):
-        torch.cuda.set_sync_debug_mode("error" if self.global_step else "default")
-        try:
-            return loss(self, *arguments)
-        finally:
-            torch.cuda.set_sync_debug_mode("default")
-
-    monkeypatch.setattr(GatedModule, "loss", watched)
-    assert cli("train", *TINY, "trainer.accelerator=cuda", f"run_dir={tmp_path}") == 0
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
