@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -30,3 +31,17 @@ def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], description: st
         return list(track(pool.map(work, items), description, len(items)))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def map_in_processes(work: Callable[[T], R], items: Sequence[T], description: str, per_task: int) -> list[R]:
+    """The same, for work that holds the interpreter's lock. A single task runs in this process."""
+    from joblib import Parallel, delayed  # slow to import
+
+    tasks = [items[start : start + per_task] for start in range(0, len(items), per_task)]
+    run = Parallel(min(usable_cores(), len(tasks)), return_as="generator")
+    done = run(delayed(_map_to_list)(work, task) for task in tasks)
+    return list(track(chain.from_iterable(done), description, len(items)))
+
+
+def _map_to_list(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    return [work(item) for item in items]

@@ -27,11 +27,12 @@ from occaware.data.splits import SPLITS
 from occaware.data.store import FaceSet
 from occaware.media.images import contact_sheet, read_image, write_image
 from occaware.media.opencv import cv2
-from occaware.media.progress import map_on_all_cores
+from occaware.media.progress import map_in_processes
 from occaware.media.storage import require_empty_folder
 from occaware.media.tables import write_csv
 
 _MOUTHS, _MOUTHS_AMONG = 1000, 6000
+_FACES_PER_TASK = 200  # seconds of work, which outweigh sending a process the face model
 _PREVIEW = (6, 10)  # rows and columns
 
 Row = dict[Any, Any]
@@ -56,7 +57,7 @@ def reenact_data(data: DataSettings, settings: ReenactmentSettings, output: Path
     fitter = Fitter(read_face_model(Path(settings.face_model)))
     faces = load_faces(data)
     write = partial(_write_face, faces, halves_at_rest(faces.table), fitter, _mouths(faces), settings, output)
-    written = map_on_all_cores(write, range(len(faces.table)), "Re-enacting")
+    written = map_in_processes(write, range(len(faces.table)), "Re-enacting", _FACES_PER_TASK)
     real = pd.DataFrame([rows[0] for rows in written])
     new = pd.DataFrame([row for rows in written for row in rows[1:]])
     if new.empty:
