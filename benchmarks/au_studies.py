@@ -2,7 +2,7 @@
 
 python -m benchmarks.au_studies {paper,awareness} LABELS SETS OUTPUT [OVERRIDE...] [--jobs N]
 
-LABELS is the folder `WORK/last` that recipes/compact.sh leaves. The same command carries on after a stop.
+LABELS is the folder `WORK/levelled` that recipes/compact.sh leaves. The same command carries on after a stop.
 """
 
 import argparse
@@ -22,7 +22,7 @@ SETTINGS = {
     "paper": ["recipe.epochs=3", "recipe.validate_every=3", "recipe.batch_size=128"],
     "awareness": [
         *("model=compact", "recipe=compact", "recipe.batch_size=512", "recipe.learning_rate=4e-3"),
-        *("recipe.epochs=10", "recipe.validate_every=10", "occlusion.variants=400"),
+        *("recipe.epochs=12", "recipe.validate_every=12", "occlusion.variants=400"),
         f"recipe.occluders=[{'none,' * 5}sunglasses,hand,mask]",
         "occlusion.test=[none,sunglasses,hand,mask,clutter,region]",
     ],

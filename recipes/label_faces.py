@@ -91,7 +91,7 @@ def known_visibility(visibility: Array) -> Array:
     """Only eyes behind sunglasses count as hidden: other doubts are often a beard, or clear glasses."""
     visible = np.where(visibility > 0.5, 1.0, np.nan)
     eyes = POINTS["left_eye"] + POINTS["right_eye"]
-    visible[np.ix_(visibility[:, eyes].mean(1) < 0.15, eyes)] = 0
+    visible[np.ix_(visibility[:, eyes].mean(1) < 0.35, eyes)] = 0
     return visible
 
 

@@ -7,7 +7,14 @@ from occaware.data.reenactment.blendshapes import movement
 from occaware.data.reenactment.expressions import EYES_DOWN, Expression
 from occaware.data.reenactment.face_model import FaceModel
 from occaware.data.reenactment.fitting import Fit
-from occaware.data.reenactment.openings import Mouths, between_lips, mouth_inside, skin_colour, whole_eyeballs
+from occaware.data.reenactment.openings import (
+    Mouths,
+    between_lips,
+    mouth_inside,
+    shut_lids,
+    skin_colour,
+    whole_eyeballs,
+)
 from occaware.data.reenactment.raster import rasterise, vertex_normals
 from occaware.data.reenactment.wrinkles import to_map, wrinkle_map
 from occaware.media.opencv import cv2
@@ -59,6 +66,8 @@ class Actor:
         if 5 in expression and rng.random() < 0.75:  # otherwise the eye is stretched, which also looks wide
             eyeballs = whole_eyeballs(self._picture, self._landmarks, fit.pixels_per_cm, rng)
             picture = _blend(picture, eyeballs, holes * self._within(landmarks, *_EYE_OUTLINES))
+        if 43 in expression:
+            picture = shut_lids(picture, landmarks, self._eye_opening * fit.pixels_per_cm, rng)
         if EYES_DOWN in expression:
             landmarks[68:] += shift[model.landmarks[36:48], :2].reshape(2, 6, 2).mean(1)
         if 25 in expression:

@@ -143,3 +143,24 @@ def whole_eyeballs(picture: Array, landmarks: Array, pixels_per_cm: float, rng: 
     kept = cv2.GaussianBlur(np.minimum(seen, np.roll(seen, 2, 0)).astype("f") / 255, (0, 0), 0.7)[..., None]
     painted = cv2.GaussianBlur(painted, (0, 0), 0.7)
     return np.asarray(painted + (picture - painted) * kept)
+
+
+def shut_lids(picture: Array, landmarks: Array, height: float, rng: np.random.Generator) -> Array:
+    """Skin on lids that were `height` pixels apart. A warp alone smears the lashes, and they look open."""
+    soft = cv2.GaussianBlur(picture, (0, 0), 1.5)
+    shade, arch, cover, lashes = rng.uniform((0.7, 1.2, 0.7, 0.35), (1.0, 1.6, 0.95, 0.75))
+    along = np.linspace(0, 1, 9)
+    for outline in _EYES.values():
+        eye = landmarks[outline]
+        corners = [eye[0], (eye[1] + eye[5]) / 2, (eye[2] + eye[4]) / 2, eye[3]]
+        line = np.stack([np.interp(along, (0, 1 / 3, 2 / 3, 1), axis) for axis in np.transpose(corners)], 1)
+        crease = line - np.outer(np.sin(np.pi * along) ** 0.6, (0, arch * height))
+        lid, edge = np.zeros((2, *picture.shape[:2]), np.uint8)
+        cv2.fillPoly(lid, [(np.vstack([line, crease[::-1]]) * 8).astype(np.int32)], 255, cv2.LINE_AA, 3)
+        cv2.polylines(edge, [(line * 8).astype(np.int32)], False, 255, 1, cv2.LINE_AA, 3)
+        below = eye.mean(0) + (0, 0.4 * np.linalg.norm(eye[3] - eye[0]))
+        skin = cv2.getRectSubPix(soft, (1, 1), below.tolist())
+        lid_alpha, edge_alpha = (cv2.GaussianBlur(m / np.float32(255), (0, 0), 0.9) for m in (lid, edge))
+        picture = picture + (shade * skin - picture) * cover * lid_alpha[..., None]
+        picture *= 1 - lashes * edge_alpha[..., None]
+    return picture
