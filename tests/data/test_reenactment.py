@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from occaware.core.alignment import chip_pixels
+from occaware.core.alignment import CHIP_FACE, CHIP_SIZE, chip_pixels
 from occaware.core.landmarks import eye_distance
 from occaware.data.manifest import read_manifest
 from occaware.data.reenactment.actor import Actor
@@ -19,7 +19,7 @@ from occaware.data.reenactment.expressions import (
 )
 from occaware.data.reenactment.face_model import read_face_model
 from occaware.data.reenactment.fitting import Fitter
-from occaware.data.reenactment.openings import Mouths, lip_intensity
+from occaware.data.reenactment.openings import Mouths, lip_intensity, shut_lids
 from occaware.data.reenactment.raster import rasterise, vertex_normals
 
 
@@ -91,6 +91,15 @@ def test_lids_and_lips_are_as_open_as_their_labels(perform):
     picture, points = perform({25: 1.0, 26: 1.2})
     x, y = points[[62, 66]].mean(0).round().astype(int)
     assert picture[y, x].mean() < 0.6 * perform({})[0][y, x].mean()
+
+
+def test_shut_lids_are_skin_down_to_the_lashes():
+    points, picture = chip_pixels(CHIP_FACE), np.full((CHIP_SIZE, CHIP_SIZE, 3), 200, np.float32)
+    x, y = points[36:42].mean(0).round().astype(int)
+    picture[y - 6 : y, x - 6 : x + 7] = 20  # smeared lashes
+    shut = shut_lids(picture, points, 6, np.random.default_rng(0))
+    assert shut[y - 4, x, 0] > 120 and shut[y - 1 : y + 2, x, 0].min() < shut[y - 4, x, 0]
+    assert (shut[y + 8 :] == 200).all()
 
 
 def test_the_command_adds_pictures_of_training_people_only(cli, real_data, drawn_manifest, tmp_path):

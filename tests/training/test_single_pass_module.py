@@ -5,8 +5,9 @@ import pytest
 import torch
 
 from occaware.models.checkpoint import load_checkpoint
+from occaware.models.loading import load_network
 from occaware.training.losses import intensity_loss
-from tests.support import TINY, metrics_of
+from tests.support import TINY
 
 SMALL = [*TINY, "experiment=compact", "model.size=64", "model.width=16", "occlusion.test=[none]"]
 
@@ -15,15 +16,18 @@ def test_it_learns_the_outputs_that_its_data_labels(cli, drawn_manifest, tmp_pat
     assert cli("train", *SMALL, "recipe.epochs=1", f"run_dir={tmp_path / 'a'}") == 0
     assert not {"intensities", "head_pose"} & {*load_checkpoint(tmp_path / "a/best.ckpt").spec.outputs}
     table = pd.read_csv(drawn_manifest).copy()
-    table = table.assign(image=f"{drawn_manifest.parent}/" + table["image"], AU12_intensity=3 * table["AU12"])
-    table.assign(head_yaw=0, head_pitch=0, head_roll=0).to_csv(tmp_path / "m.csv", index=False)
-    assert (
-        cli("train", *SMALL, "data=manifest", f"data.path={tmp_path / 'm.csv'}", f"run_dir={tmp_path / 'b'}")
-        == 0
-    )
-    assert {"intensities", "head_pose"} <= {*load_checkpoint(tmp_path / "b/best.ckpt").spec.outputs}
-    first, second = (epoch["train/loss"] for epoch in metrics_of(tmp_path / "b")["history"])
-    assert second < first
+    table = table.assign(image=f"{drawn_manifest.parent}/" + table["image"])
+    images, read = torch.rand(4, 3, 64, 64, generator=torch.manual_seed(0)), []
+    for pitch, intensity in ((-30, 1), (30, 5)):
+        labels, run = tmp_path / f"{pitch}.csv", tmp_path / str(pitch)
+        taught = table.assign(head_yaw=0, head_pitch=pitch, head_roll=0, AU12_intensity=intensity)
+        taught.to_csv(labels, index=False)
+        assert cli("train", *SMALL, "data=manifest", f"data.path={labels}", f"run_dir={run}") == 0
+        network = load_network(load_checkpoint(run / "last.ckpt")).eval()
+        read.append(network(images))
+    low, high, au12 = *read, network.spec.aus.index("AU12")
+    assert (high.head_pose - low.head_pose)[:, 1].min() > 1
+    assert (high.intensities - low.intensities)[:, au12].min() > 0
 
 
 @pytest.mark.parametrize(
