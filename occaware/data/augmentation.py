@@ -65,14 +65,15 @@ def occlude_some_twice(faces: FaceImages, occluder: Occluder, batch: Batch) -> T
         (batch.kinds, batch.randoms.roll(DRAWS_PER_SAMPLE // 2, 1), 1),
         (batch.kinds.roll(1), batch.randoms.flip(1), 6),
     ):
-        _occlude_rows(faces, occluder, kinds, randoms, step)
+        occlude_rows(faces, occluder, kinds, randoms, step)
         is_backdrop = kinds[::step] == KIND_NAMES.index("backdrop")
         faces.visible[::step].masked_fill_(is_backdrop[:, None], 1)
         replaced[::step] |= is_backdrop
     return replaced
 
 
-def _occlude_rows(faces: FaceImages, occluder: Occluder, kinds: Tensor, randoms: Tensor, step: int) -> None:
+def occlude_rows(faces: FaceImages, occluder: Occluder, kinds: Tensor, randoms: Tensor, step: int) -> None:
+    """In place, for every `step`th face."""
     rows = torch.arange(0, len(kinds), step, device=kinds.device)
     if kinds.is_cpu:  # a GPU would have to wait for the count
         rows = rows[kinds[rows] != KIND_NAMES.index("none")]

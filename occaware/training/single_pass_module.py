@@ -1,13 +1,24 @@
 """Training the single-pass network."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from occaware.core.facs import POINTS, UNCOVERED_AT_LEAST, parts_needed
+from occaware.core.landmarks import COUNT
 from occaware.core.targets import mirrorings
-from occaware.data.augmentation import FaceImages, faces_of, mirror_half, occlude_some_twice, reframe, relight
+from occaware.data.augmentation import (
+    FaceImages,
+    faces_of,
+    mirror_half,
+    occlude_rows,
+    occlude_some_twice,
+    reframe,
+    relight,
+)
 from occaware.data.batches import Batch
 from occaware.data.degradation import blur_and_darken, change_tone, mirrored_twins, turn_grey, turn_over
 from occaware.data.occlusion.placement import Occluder
@@ -27,6 +38,7 @@ class _Views(NamedTuple):
     followable: Tensor  # (n,) bool: upright, and enough of it in view
     clarity: Tensor  # (n,), 0 to 1
     twins: Tensor  # images, of the first faces
+    covered_in_twins: Tensor  # (twins, 70): 1 where only the twin has an occluder
 
 
 def _unknown_unless(known: Tensor, targets: Tensor) -> Tensor:
@@ -35,6 +47,13 @@ def _unknown_unless(known: Tensor, targets: Tensor) -> Tensor:
 
 def _filled(targets: Tensor, fallback: Tensor | None) -> Tensor:
     return targets if fallback is None else torch.where(targets.isnan(), fallback, targets)
+
+
+def in_view(covered: Tensor, aus: Sequence[str]) -> Tensor:
+    """(n, 70) to (n, AUs): whether all the parts that show an AU are uncovered."""
+    points = [[point for part in parts_needed(au) for point in POINTS[part]] for au in aus]
+    shares = constant([(i in own) / len(own) for own in points for i in range(COUNT)], covered)
+    return (covered[:, None] * shares.view(len(aus), COUNT)).sum(-1) <= 1 - UNCOVERED_AT_LEAST
 
 
 class SinglePassModule(AUModule[SinglePassNetwork]):
@@ -50,7 +69,8 @@ class SinglePassModule(AUModule[SinglePassNetwork]):
         aus = _unknown_unless(readable, self.of_learnt_aus(batch.aus))
         loss = _LANDMARK_WEIGHT * self._landmark_loss(batch, views, found, parent)
         loss += _AU_WEIGHT * self.au_loss(found, aus, parent)
-        loss += _TWIN_WEIGHT * self.recipe.twins * self._twin_loss(both.logits[:count], both.logits[count:])
+        unlike = self._twin_loss(both.logits[:count], both.logits[count:], views.covered_in_twins)
+        loss += _TWIN_WEIGHT * self.recipe.twins * unlike
         loss += masked_bce(
             found.clarity_logit[:, None], _unknown_unless(views.followable, views.clarity[:, None])
         )
@@ -77,8 +97,12 @@ class SinglePassModule(AUModule[SinglePassNetwork]):
         followable = upright & ~replaced & is_followable(faces.visible)
         faces = faces._replace(images=images, visible=_unknown_unless(upright, faces.visible))
         some = slice(max(1, int(len(images) * self.recipe.twins)))
-        twins = mirrored_twins(images[some], SampleRandom(batch.randoms[some].roll(24, 1)))
-        return _Views(faces, followable, clarity, twins)
+        copies = FaceImages(*(field[some] for field in faces))
+        copies = copies._replace(images=copies.images.clone(), visible=torch.ones_like(copies.visible))
+        # An AU must not hinge on other parts of the face, so every third twin gets a neighbour's occluder.
+        occlude_rows(copies, occluder, batch.kinds.roll(2)[some], batch.randoms.roll(2, 0)[some], 3)
+        twins = mirrored_twins(copies.images, SampleRandom(batch.randoms[some].roll(24, 1)))
+        return _Views(faces, followable, clarity, twins, 1 - copies.visible)
 
     def _landmark_loss(
         self, batch: Batch, views: _Views, found: NetworkOutputs, parent: NetworkOutputs | None
@@ -89,9 +113,10 @@ class SinglePassModule(AUModule[SinglePassNetwork]):
             visible = torch.where(visible == 0, 0, parent.visibility_logits.sigmoid())
         return landmark_loss(found, points, visible, torch.ones_like(visible), views.followable)
 
-    def _twin_loss(self, logits: Tensor, twins: Tensor) -> Tensor:
+    def _twin_loss(self, logits: Tensor, twins: Tensor, covered: Tensor) -> Tensor:
         rule = mirrorings(self.network.spec.aus)["aus"]
         mirrored = logits[: len(twins), constant(rule.order, twins)]
         known = constant([float(factor == 1) for factor in rule.factors], twins)
+        known = known * in_view(covered, self.network.spec.aus)
         first, second = (values.clamp(-_TWIN_LOGITS, _TWIN_LOGITS) * known for values in (mirrored, twins))
         return functional.smooth_l1_loss(first, second)

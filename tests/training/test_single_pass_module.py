@@ -4,9 +4,11 @@ import pandas as pd
 import pytest
 import torch
 
+from occaware.core.facs import POINTS
 from occaware.models.checkpoint import load_checkpoint
 from occaware.models.loading import load_network
 from occaware.training.losses import intensity_loss
+from occaware.training.single_pass_module import in_view
 from tests.support import TINY
 
 SMALL = [*TINY, "experiment=compact", "model.size=64", "model.width=16", "occlusion.test=[none]"]
@@ -39,6 +41,12 @@ def test_it_learns_the_outputs_that_its_data_labels(cli, drawn_manifest, tmp_pat
 )
 def test_settings_that_do_not_fit_are_named(cli, tmp_path, setting, message):
     assert message in cli("train", *SMALL, setting, f"run_dir={tmp_path}")
+
+
+def test_a_covered_twin_is_compared_only_on_the_aus_that_it_still_shows():
+    covered = torch.zeros(3, 70)
+    covered[1, POINTS["mouth"]] = covered[2, POINTS["left_brow"]] = 1
+    assert in_view(covered, ["AU01", "AU05", "AU12"]).int().tolist() == [[1, 1, 1], [1, 1, 0], [0, 1, 1]]
 
 
 def test_presence_bounds_an_intensity_that_is_not_labelled():
