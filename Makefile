@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: train test gpu-check gpu-bundle
@@ -21,7 +21,7 @@ gpu-check:
 
 gpu-bundle:
 	mkdir -p dist
-	git archive --prefix=occaware/ -o dist/gpu-bundle.tar.gz HEAD Makefile pyproject.toml README.md LICENSE \
+	git archive --prefix=occaware/ -o dist/gpu-bundle.tar.gz HEAD .python-version Makefile pyproject.toml README.md LICENSE \
 		occaware conf tests benchmarks
 
 .venv/.installed: pyproject.toml

@@ -25,10 +25,10 @@ def run(material, scratch, options):
     clip = level_clip(Clip("", (material / "data/clips/1001_DFA_HAP_XX.flv",)), Locator("yunet"), settings)
     grey = [cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) for frame in clip.frames]
     flows, patterns = (
-        list(map(optical_flow, grey, grey[1:])),
+        list(map(optical_flow, grey[:-1], grey[1:], strict=True)),
         MotionPatterns(clip.points, grey[0].shape, settings),
     )
-    flow_time = seconds(lambda: list(map(optical_flow, grey, grey[1:])), 2) / len(flows)
+    flow_time = seconds(lambda: list(map(optical_flow, grey[:-1], grey[1:], strict=True)), 2) / len(flows)
     lmp_time = seconds(lambda: list(map(patterns, flows)), 2) / len(flows)
     print(f"per frame pair: flow {1000 * flow_time:.1f} ms, LMP {1000 * lmp_time:.2f} ms")
 

@@ -100,7 +100,7 @@ class Analyzer:
         rotate: int = 0,
         stream: int | None = None,
         frame_rate: float | None = None,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """One row per face per frame, for a file, a folder, an RGB array, a PIL image, or any number of them.
 
         If nothing can be read, this raises. Otherwise an unreadable or damaged file gives a warning, and
@@ -137,12 +137,12 @@ class Analyzer:
         overlays: Mapping[Path, Path] | None = None,
         reading: Reading = _AS_THEY_ARE,
         after: Mark = _START,
-    ) -> Generator[Piece, None, None]:
+    ) -> Generator[Piece]:
         """The pieces of the table in the sources' order, from a mark that an earlier stream gave."""
         spec, drawn = self._model.spec, overlays or {}
         photos = PhotoReader(self._locator, spec, self._columns, reading.rotate, drawn)
 
-        def video(index: int, source: Source) -> Generator[Piece, None, None]:
+        def video(index: int, source: Source) -> Generator[Piece]:
             within, path = after.video if index == after.done else None, path_of(source)
             size = within.overlay_size if within else 0
             overlay = VideoOverlay(drawn[path], spec.aus, size) if path and path in drawn else None

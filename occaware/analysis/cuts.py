@@ -37,7 +37,7 @@ class Patches(ArrayBatch):
     def unseen(cls, count: int) -> Self:
         return cls(np.zeros((count, len(_GRID), 3), np.uint8), np.zeros((count, COUNT), np.float32))
 
-    def change(self, other: "Patches") -> Array:
+    def change(self, other: Patches) -> Array:
         """Between patches that broadcast: about 0.03 for one head in motion, and 0.2 for two people.
 
         It is the median over the uncovered pixels, less any change of exposure, or NaN if those are few.

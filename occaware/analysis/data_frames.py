@@ -17,6 +17,6 @@ def stable_types(table: pa.Table) -> pa.Table:
     return table
 
 
-def to_frame(table: pa.Table) -> "pd.DataFrame":
+def to_frame(table: pa.Table) -> pd.DataFrame:
     frame: pd.DataFrame = stable_types(table).to_pandas()
     return frame

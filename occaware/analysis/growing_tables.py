@@ -25,7 +25,7 @@ class Extent(NamedTuple):
     size: int = 0  # bytes
     checksum: int = 0
 
-    def grown(self, rows: int, data: pa.Buffer) -> "Extent":
+    def grown(self, rows: int, data: pa.Buffer) -> Extent:
         return Extent(
             self.rows + rows, self.steps + 1, self.size + len(data), zlib.crc32(data, self.checksum)
         )

@@ -194,11 +194,11 @@ def is_still(source: Source) -> bool:
     )
 
 
-def frame_runs(path: Path, fps: float | None) -> Generator[list[Frame], None, None]:
+def frame_runs(path: Path, fps: float | None) -> Generator[list[Frame]]:
     return in_runs(read_video(path, at_rate(fps)))
 
 
-def in_runs(frames: Generator[Frame, None, None], rotate: int = 0) -> Generator[list[Frame], None, None]:
+def in_runs(frames: Generator[Frame], rotate: int = 0) -> Generator[list[Frame]]:
     """A video's frames, in runs that span only a moment."""
     run: list[Frame] = []
     problem = None

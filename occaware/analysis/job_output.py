@@ -63,7 +63,7 @@ class JobOutput:
         """What the same job left when it was stopped, if its rows are still as it wrote them."""
         try:
             identity, record = _read_record(self._record_file)
-        except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile):
+        except OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile:
             return None
         return record if identity == self._identity and self._table.holds(record.extent) else None
 

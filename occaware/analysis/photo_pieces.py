@@ -36,7 +36,7 @@ class PhotoReader:
 
     def pieces(
         self, sources: list[tuple[int, Source]], as_video: Callable[[int, Source], Iterable[Piece]]
-    ) -> Generator[Piece, None, None]:
+    ) -> Generator[Piece]:
         """Of sources with their places in the job. `as_video` takes a file that proves to be one."""
         batch: list[tuple[Source, Frame]] = []
         for index, source in sources:
@@ -55,7 +55,7 @@ class PhotoReader:
                 yield from self._read(batch)
                 yield Mark(index + 1)
 
-    def _read(self, batch: list[tuple[Source, Frame]]) -> Generator[Piece, None, None]:
+    def _read(self, batch: list[tuple[Source, Frame]]) -> Generator[Piece]:
         if not batch:
             return
         frames = []

@@ -1,7 +1,6 @@
 """What an analysis gives out as it goes: rows, the errors of inputs, notes, and marks of how far it is."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import pyarrow as pa
 
@@ -34,4 +33,4 @@ class Mark:
     video: VideoMark | None = None
 
 
-Piece: TypeAlias = pa.Table | MediaError | Note | Mark
+type Piece = pa.Table | MediaError | Note | Mark

@@ -58,12 +58,12 @@ class Prediction:
 
 
 # From a job, its share of the sources, their overlays' paths and where to start, to the pieces of its table.
-Analysis = Callable[[Prediction, list[Source], dict[Path, Path], Mark], Generator[Piece, None, None]]
+Analysis = Callable[[Prediction, list[Source], dict[Path, Path], Mark], Generator[Piece]]
 
 
 def read_action_units(
     job: Prediction, sources: list[Source], overlays: dict[Path, Path], after: Mark
-) -> Generator[Piece, None, None]:
+) -> Generator[Piece]:
     analyzer = Analyzer(
         job.checkpoint, job.detector, job.fps, job.landmarks, job.states, job.workers, job.device
     )
@@ -156,7 +156,7 @@ def _carry_on(output: JobOutput, sources: list[Source], overlays: dict[Path, Pat
         _say(f"Starting afresh: {output.incomplete} is of other inputs, settings or weights, or was edited.")
 
 
-def _write(output: JobOutput, pieces: Generator[Piece, None, None], progress: JobProgress) -> Path | None:
+def _write(output: JobOutput, pieces: Generator[Piece], progress: JobProgress) -> Path | None:
     try:
         with closing(progress):
             for piece in pieces:

@@ -7,23 +7,21 @@ import threading
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import closing, suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 from weakref import WeakSet
 
-T = TypeVar("T")
 
-
-class Prefetcher(Generic[T]):
+class Prefetcher[T]:
     """Starts at once, and holds at most `depth` items. Its errors are raised in the reader."""
 
-    def __init__(self, source: Generator[T, None, None], depth: int) -> None:
+    def __init__(self, source: Generator[T], depth: int) -> None:
         self._items: queue.Queue[tuple[T] | Exception | None] = queue.Queue(depth)
         self._stopped = False
         self._thread = threading.Thread(target=self._fill, args=[source], daemon=True)
         _STARTED.add(self)
         self._thread.start()
 
-    def _fill(self, source: Generator[T, None, None]) -> None:
+    def _fill(self, source: Generator[T]) -> None:
         try:
             with closing(source):
                 for item in source:
@@ -67,7 +65,7 @@ class ThreadPool(Executor):
         self._workers = workers
         self._pool, self._process = ThreadPoolExecutor(workers), os.getpid()
 
-    def submit(self, work: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+    def submit[T](self, work: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         if self._process != os.getpid():
             self._pool, self._process = ThreadPoolExecutor(self._workers), os.getpid()
         return self._pool.submit(work, *args, **kwargs)

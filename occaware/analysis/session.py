@@ -33,7 +33,7 @@ class Session:
         self._steadier = Steadier(spec)
         self._frames, self._seconds = 0, -math.inf
 
-    def process(self, rgb: Array, seconds: float) -> "pd.DataFrame":
+    def process(self, rgb: Array, seconds: float) -> pd.DataFrame:
         """The rows of one RGB frame. `seconds` is its time on any clock, and must not run backwards."""
         if not isinstance(seconds, Real) or not math.isfinite(seconds):
             raise OccawareError(f"seconds must be a finite number, not {seconds!r}")
@@ -43,9 +43,7 @@ class Session:
         self._frames, self._seconds = self._frames + 1, seconds
         return to_frame(table)
 
-    def tables(
-        self, runs: Iterable[Sequence[Frame]], draw: Drawer | None = None
-    ) -> Generator[pa.Table, None, None]:
+    def tables(self, runs: Iterable[Sequence[Frame]], draw: Drawer | None = None) -> Generator[pa.Table]:
         """The rows of `frame_runs`, in pieces of whole frames. If the runs break off, so does this."""
         frames: list[FrameFaces] = []
         pictures: list[Frame] = []

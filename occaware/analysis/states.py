@@ -24,7 +24,7 @@ _SMALLEST_WEIGHT = 0.05
 _RIDGE = 0.5
 
 
-def read_matrix(path: Path | None = None) -> "pd.DataFrame":
+def read_matrix(path: Path | None = None) -> pd.DataFrame:
     """A row per state; columns are `bias` and AUs. The default is the shipped heuristic."""
     from occaware.media.tables import read_table
 
@@ -59,7 +59,7 @@ class StateScorer:
         return np.where(~answered @ (self._weights != 0), np.nan, scores)
 
 
-def fit_state(aus: "pd.DataFrame", levels: "pd.Series") -> "pd.Series":
+def fit_state(aus: pd.DataFrame, levels: pd.Series) -> pd.Series:
     """Ridge regression. Small weights are dropped, since each one makes the state need its AU."""
     import pandas as pd
     from sklearn.linear_model import Ridge

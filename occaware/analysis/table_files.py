@@ -63,6 +63,6 @@ def _parquet_header(path: Path) -> tuple[list[str], bool]:
     try:
         with path.open("rb") as file:
             schema = parquet.ParquetFile(file).schema_arrow
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         return [], False
     return schema.names, not schema.metadata

@@ -17,5 +17,5 @@ def read_settings(table: Path) -> dict[str, Any]:
         return {}
     try:
         return dict(read_json(path))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise OccawareError(f"{path}: is damaged; delete it to go on without the settings") from None

@@ -69,9 +69,7 @@ class Tracker:
         self._times.extend(snapshot["times"].tolist())
         self._past.extend((at, _Moment.from_arrays(snapshot, f"past{i}")) for i, at in enumerate(self._times))
 
-    def track(
-        self, runs: Iterable[Sequence[Frame]]
-    ) -> Generator[tuple[Frame, FoundFaces | None], None, None]:
+    def track(self, runs: Iterable[Sequence[Frame]]) -> Generator[tuple[Frame, FoundFaces | None]]:
         """Each frame of `frame_runs`, with the faces in view.
 
         The model reads the next run, where its faces lately were, while the tracks go through this one.
@@ -114,7 +112,7 @@ class Tracker:
         finished = back - unfinished
         return self._past[-1 - finished][1] if 0 <= finished < len(self._past) else None
 
-    def _finish(self, run: _StartedRun) -> Generator[tuple[Frame, FoundFaces | None], None, None]:
+    def _finish(self, run: _StartedRun) -> Generator[tuple[Frame, FoundFaces | None]]:
         readings = run.readings() if run.readings else None
         spans = pairwise(accumulate(map(len, run.ids), initial=0))
         for frame, ids, (first, end), search in zip(run.frames, run.ids, spans, run.searches, strict=True):

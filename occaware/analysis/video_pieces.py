@@ -30,7 +30,7 @@ class VideoReader:
 
     def pieces(
         self, index: int, session: Session, locator: Locator, overlay: VideoOverlay | None
-    ) -> Generator[Piece, None, None]:
+    ) -> Generator[Piece]:
         """`index` is the video's place in the job."""
         name, after, told = name_of(self._source), self._after, 0
         watch = TurnWatch(locator, after.turn, after.bookmark.seconds) if after else TurnWatch(locator)
@@ -64,7 +64,7 @@ class VideoReader:
         while self._file and self._file.remarks:
             yield Note(f"{name_of(self._source)}: {self._file.remarks.pop(0)}")
 
-    def _frames(self) -> Generator[Frame, None, None]:
+    def _frames(self) -> Generator[Frame]:
         wanted, after = at_rate(self._fps), self._after.bookmark if self._after else None
         if after:
             wanted(after.number, after.seconds)  # so that the same frames are picked from there on
@@ -92,7 +92,7 @@ class VideoReader:
         return min(1.0, done / whole) if whole > 0 else 0.0
 
 
-def _timed(stream: FrameStream, rate: float, wanted: Wanted) -> Generator[Frame, None, None]:
+def _timed(stream: FrameStream, rate: float, wanted: Wanted) -> Generator[Frame]:
     for number, image in enumerate(stream.images):
         if wanted(number, number / rate):
             yield Frame(number, number / rate, image)

@@ -2,11 +2,13 @@
 
 import os
 import sys
+from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
+from unittest.mock import patch
 
 import hydra
 from filelock import FileLock, Timeout
@@ -23,14 +25,12 @@ from occaware.core.errors import OccawareError, first_line, require_choice
 from occaware.core.spec import TASKS
 from occaware.media.storage import cache_folder, digest
 
-T = TypeVar("T")
-
 # Inside the package once installed, and beside it in a checkout.
 _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 
-def typed(kind: type[T], config: Any) -> T:
+def typed[T](kind: type[T], config: Any) -> T:
     """Refuses unknown keys and values of the wrong type."""
     plain = (
         OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
@@ -209,7 +209,8 @@ def run(command: str, arguments: list[str], launcher: list[str]) -> None:
         with nullcontext() if _is_submitted() else one_line_errors(), _config_errors():
             _start(command, launcher, config)
 
-    with stop_on_signals(), _config_errors():
+    # Hydra 1.3 has a help text that is not a string, which argparse's check refuses.
+    with stop_on_signals(), _config_errors(), patch.object(ArgumentParser, "_check_help"):
         hydra.main(str(CONF), command, "1.3")(task)()
     if sweep and sweep.is_dir() and command in _RUNS:
         from occaware.training.cluster import is_first_process

@@ -63,11 +63,11 @@ class Alignment(ArrayBatch):
         return cls(np.stack([centre, unit * CHIP_SPAN / 2], -1))
 
     @classmethod
-    def stack(cls, singles: Sequence["Alignment"]) -> Self:
+    def stack(cls, singles: Sequence[Alignment]) -> Self:
         return cls(np.array([single.coefficients for single in singles], complex).reshape(-1, 2))
 
     @classmethod
-    def where(cls, condition: Array, if_true: "Alignment", if_false: "Alignment") -> Self:
+    def where(cls, condition: Array, if_true: Alignment, if_false: Alignment) -> Self:
         return cls(np.where(condition[..., None], if_true.coefficients, if_false.coefficients))
 
     def __getitem__(self, rows: Any) -> Self:
@@ -104,11 +104,11 @@ class Alignment(ArrayBatch):
     def zoomed_out(self, factor: float) -> Self:
         return type(self)(self.coefficients * (1, factor))
 
-    def centre_distance(self, other: "Alignment") -> Array:
+    def centre_distance(self, other: Alignment) -> Array:
         """In pixels."""
         return np.asarray(np.abs(self.coefficients[..., 0] - other.coefficients[..., 0]))
 
-    def distance(self, other: "Alignment") -> Array:
+    def distance(self, other: Alignment) -> Array:
         """Shift plus change of scale and angle, in chip units."""
         change = np.abs(self.coefficients - other.coefficients).sum(-1)
         return np.asarray(change / (self.scale + other.scale + 1e-9) * 2)

@@ -35,10 +35,10 @@ class Calibration:
     thresholds: Array  # (2, AUs): where the evidence is seen, and where it is not
 
     @classmethod
-    def unfitted(cls, aware: bool, aus: int) -> "Calibration":
+    def unfitted(cls, aware: bool, aus: int) -> Calibration:
         return cls(aware, np.tile(UNCHANGED, (aus, 1)), np.full((2, aus), 0.5))
 
-    def of(self, rows: Sequence[int | None]) -> "Calibration":
+    def of(self, rows: Sequence[int | None]) -> Calibration:
         """For these of its AUs; None is a new one."""
         new = self.unfitted(self.aware, 1)
         picked = [-1 if row is None else row for row in rows]

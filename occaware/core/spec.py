@@ -39,7 +39,7 @@ class ModelSpec:
     aus: tuple[str, ...] = ()  # in the order of `logits` and `intensities`
     calibration: Calibration | None = None
     brows_need_eyes: bool = False  # a brow lies in its eye's crop, and is lost when that gate shuts
-    landmark_model: "ModelSpec | None" = None  # one of ours that runs inside this network
+    landmark_model: ModelSpec | None = None  # one of ours that runs inside this network
 
     def __post_init__(self) -> None:
         require_choice("task", self.task, TASKS)
@@ -77,7 +77,7 @@ class ModelSpec:
         return {"format": FORMAT_VERSION, **json.loads(json.dumps(header))}  # tuples become lists
 
     @classmethod
-    def from_header(cls, header: object, source: object) -> "ModelSpec":
+    def from_header(cls, header: object, source: object) -> ModelSpec:
         """Checks a header of any released format. `source` names its file in errors."""
         if not (isinstance(header, dict) and isinstance(header.get("format"), int) and header["format"] > 0):
             raise OccawareError(f"{source}: is not an occaware checkpoint or export")

@@ -2,6 +2,7 @@
 
 import math
 import shutil
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,7 +42,7 @@ class Batch(NamedTuple):
     kinds: Tensor  # indices into KIND_NAMES
     randoms: Tensor  # for `SampleRandom`
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> Batch:
         return Batch(*(field.to(device, non_blocking=True) for field in self))
 
 
@@ -82,8 +83,15 @@ class Batches(Dataset[Batch]):
         cuda = device.type == "cuda"
         if workers is None:  # on a CPU, they would only take cores from the network
             workers = self.affordable_workers(torch.cuda.device_count()) if cuda else 0
+        # Workers start anew in each epoch, and by the default method each would import PyTorch again.
+        start = "fork" if workers and sys.platform == "linux" else None
         return DataLoader(
-            self, batch_size=None, num_workers=workers, pin_memory=cuda, generator=torch.Generator()
+            self,
+            batch_size=None,
+            num_workers=workers,
+            pin_memory=cuda,
+            generator=torch.Generator(),
+            multiprocessing_context=start,
         )
 
     def affordable_workers(self, loaders: int) -> int:
@@ -103,7 +111,7 @@ def training_plans(
     rng = np.random.default_rng([seed, epoch])
     size = max(ranks, min(batch_size, len(rows)) // ranks * ranks)
     order = np.resize(rng.permutation(rows), (max(1, len(rows) // size), size))
-    drawn = rng.choice([KIND_NAMES.index(kind) for kind in kinds], order.shape)
+    drawn = rng.choice(np.array([KIND_NAMES.index(kind) for kind in kinds]), order.shape)
     keys = (_FRESH, seed, epoch)
     return [Plan(r[rank::ranks], k[rank::ranks], keys) for r, k in zip(order, drawn, strict=True)]
 

@@ -38,7 +38,7 @@ class Clip:
     def alignment(self) -> Alignment | None:
         return None if self.landmarks is None else Alignment.from_landmarks(with_pupils(self.landmarks[:68]))
 
-    def frames(self, fps: float) -> Generator[Frame, None, None]:
+    def frames(self, fps: float) -> Generator[Frame]:
         """At most `fps` a second. A folder's frames, or a TIFF's pages, are taken to be at that rate."""
         if not self.files:
             raise MediaError("holds no frames")

@@ -146,7 +146,7 @@ def _read_failures(path: Path, slots: int) -> dict[int, str] | None:
     """None if the file is missing or damaged."""
     try:
         failures = {int(slot): str(reason) for slot, reason in read_json(path).items()}
-    except (FileNotFoundError, ValueError, AttributeError):
+    except FileNotFoundError, ValueError, AttributeError:
         return None
     return failures if all(0 <= slot < slots for slot in failures) else None
 
@@ -154,7 +154,7 @@ def _read_failures(path: Path, slots: int) -> dict[int, str] | None:
 def _read_sizes(path: Path, slots: int) -> Array | None:
     try:
         return np.array(read_json(path), np.int32).reshape(slots, 2)
-    except (FileNotFoundError, ValueError, TypeError):
+    except FileNotFoundError, ValueError, TypeError:
         return None
 
 

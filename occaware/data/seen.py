@@ -33,7 +33,7 @@ def _picture_hash(path: str) -> int:
             size = file.seek(0, os.SEEK_END)
             file.seek(max(0, (size - _SAMPLE) // 2))
             return int(_hashes([b"%d:" % size + file.read(_SAMPLE)])[0])
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return _UNREADABLE
 
 
@@ -48,7 +48,7 @@ class Traces:
     pictures: Array
 
     @classmethod
-    def of(cls, table: pd.DataFrame, root: Path) -> "Traces":
+    def of(cls, table: pd.DataFrame, root: Path) -> Traces:
         people = people_of(table)
         (person, names), (image, files) = pd.factorize(people), pd.factorize(table["image"])
         pictures = [_picture_hash(os.path.join(root, name)) for name in track(files, "Hashing pictures")]
@@ -81,10 +81,10 @@ class Seen:
     tuned: Array  # validation people, who chose the epoch and the thresholds
 
     @classmethod
-    def of(cls, traces: Traces, splits: pd.Series) -> "Seen":
+    def of(cls, traces: Traces, splits: pd.Series) -> Seen:
         return cls(*(traces.record((splits == name).to_numpy()) for name in ("train", "val")))
 
-    def joined(self, other: "Seen | None") -> "Seen":
+    def joined(self, other: Seen | None) -> Seen:
         if other is None:
             return self
         return Seen(np.union1d(self.trained, other.trained), np.union1d(self.tuned, other.tuned))

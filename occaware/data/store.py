@@ -78,7 +78,7 @@ class FaceSet:
                 file.readinto(buffer)
         return records
 
-    def with_aus(self, aus: Sequence[str]) -> "FaceSet":
+    def with_aus(self, aus: Sequence[str]) -> FaceSet:
         """With these AUs too, unknown where the data set lacks them."""
         new = [au for au in aus if au not in self.aus]
         unknown = np.full((len(self.table), len(new)), np.nan, np.float32)
@@ -91,7 +91,7 @@ class FaceSet:
             self, table=self.table.assign(**dict.fromkeys(new, np.nan)), aus=self.aus + new, targets=targets
         )
 
-    def with_training_faces(self, other: "FaceSet") -> "FaceSet":
+    def with_training_faces(self, other: FaceSet) -> FaceSet:
         """Those of `other`, but for people who are tested here."""
         rows, tested = other.rows("train"), people_of(self.table)[self.table["split"] == "test"]
         rows = rows[~people_of(other.table).iloc[rows].isin(tested).to_numpy()]

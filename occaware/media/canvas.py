@@ -87,7 +87,7 @@ def ellipse(centre: ArrayLike, width: float, height: float, squareness: float = 
     """An outline with these radii; `squareness` under 1 tends to a rectangle."""
     angles = np.linspace(0, 2 * np.pi, 33)
     unit = np.column_stack([np.cos(angles), np.sin(angles)])
-    return np.asarray(np.sign(unit) * np.abs(unit) ** squareness * (width, height) + centre)
+    return np.asarray(np.sign(unit) * np.abs(unit) ** squareness * (width, height) + np.asarray(centre))
 
 
 def mirrored(half: ArrayLike) -> Array:

@@ -30,9 +30,7 @@ class FrameFolder:
             return [number - named[0] for number in named]
         return list(range(len(named)))
 
-    def frames(
-        self, rate: float, wanted: Wanted, after: Bookmark | None = None
-    ) -> Generator[Frame, None, None]:
+    def frames(self, rate: float, wanted: Wanted, after: Bookmark | None = None) -> Generator[Frame]:
         """Unreadable files raise after the last frame."""
         # A bookmark's `damage` holds the positions of those files.
         broken = tuple(after.damage) if after else ()

@@ -50,7 +50,7 @@ def read_image(path: Path, mode: str = "RGB", frame: int = 0) -> Array:
         return _page(path, file, mode)
 
 
-def read_pages(path: Path) -> Generator[Array, None, None]:
+def read_pages(path: Path) -> Generator[Array]:
     """Each page of a TIFF, or the one picture of another file, as `read_image` gives it."""
     with _opened(path) as file:
         if file.format in _ANIMATIONS and getattr(file, "is_animated", False):
@@ -86,7 +86,7 @@ def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
         raise
     except FileNotFoundError:
         raise MediaError(f"{path}: no such file") from None
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except Image.DecompressionBombError, Image.DecompressionBombWarning:
         raise MediaError(f"{path}: is past the limit of {MAX_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
         raise NotAStill(f"{path}: is not an image in a format that can be read") from None

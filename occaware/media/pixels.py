@@ -91,7 +91,7 @@ def in_srgb(image: Image.Image) -> Image.Image:
 
 
 @lru_cache(16)
-def _to_srgb(profile: bytes, mode: str) -> "ImageCmsTransform | None":
+def _to_srgb(profile: bytes, mode: str) -> ImageCmsTransform | None:
     from PIL import ImageCms
 
     try:

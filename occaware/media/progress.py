@@ -5,13 +5,9 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
-def track(items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+def track[T](items: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     if not sys.stderr.isatty():  # a bar would litter a log
         return items
     from tqdm import tqdm  # slow to import
@@ -24,7 +20,7 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], description: str) -> list[R]:
+def map_on_all_cores[T, R](work: Callable[[T], R], items: Sequence[T], description: str) -> list[R]:
     """In order, with a progress bar. An error or Ctrl-C drops the items not yet started."""
     pool = ThreadPoolExecutor(usable_cores())
     try:
@@ -33,7 +29,9 @@ def map_on_all_cores(work: Callable[[T], R], items: Sequence[T], description: st
         pool.shutdown(cancel_futures=True)
 
 
-def map_in_processes(work: Callable[[T], R], items: Sequence[T], description: str, per_task: int) -> list[R]:
+def map_in_processes[T, R](
+    work: Callable[[T], R], items: Sequence[T], description: str, per_task: int
+) -> list[R]:
     """The same, for work that holds the interpreter's lock. A single task runs in this process."""
     from joblib import Parallel, delayed  # slow to import
 
@@ -43,5 +41,5 @@ def map_in_processes(work: Callable[[T], R], items: Sequence[T], description: st
     return list(track(chain.from_iterable(done), description, len(items)))
 
 
-def _map_to_list(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+def _map_to_list[T, R](work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     return [work(item) for item in items]

@@ -103,7 +103,7 @@ def file_stamp(path: str | Path) -> tuple[int, int] | None:
     """Size and modification time, which tell a cache that its source changed."""
     try:
         status = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return status.st_size, status.st_mtime_ns
 

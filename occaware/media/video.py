@@ -72,13 +72,13 @@ def at_rate(fps: float | None) -> Wanted:
     return wanted
 
 
-def _open(path: Path) -> "InputContainer":
+def _open(path: Path) -> InputContainer:
     import av  # a run on photos alone does not pay for this import
 
     return av.open(str(path.absolute()), options=_LOCAL_ONLY)
 
 
-def _picture_streams(container: "InputContainer") -> list["av.VideoStream"]:
+def _picture_streams(container: InputContainer) -> list[av.VideoStream]:
     """Without cover art, and without the still that an animation carries beside it."""
     streams = [s for s in container.streams.video if not s.disposition & s.disposition.attached_pic]
     return [stream for stream in streams if stream.frames != 1] or streams
@@ -92,7 +92,7 @@ def video_title(path: Path) -> str | None:
     return None
 
 
-def read_video(path: Path, wanted: Wanted = lambda number, seconds: True) -> Generator[Frame, None, None]:
+def read_video(path: Path, wanted: Wanted = lambda number, seconds: True) -> Generator[Frame]:
     """Yields the frames that `wanted` picks. A damaged or truncated video raises after its last frame."""
     return VideoFile(path).frames(wanted)
 
@@ -105,7 +105,7 @@ class VideoFile:
         self.duration = 0.0  # seconds, once reading has begun, if the file says
         self.remarks: list[str] = []  # what a user should know; it grows while frames are read
 
-    def frames(self, wanted: Wanted, after: Bookmark | None = None) -> Generator[Frame, None, None]:
+    def frames(self, wanted: Wanted, after: Bookmark | None = None) -> Generator[Frame]:
         import av
 
         from occaware.media.video_picture import Screen
@@ -140,7 +140,7 @@ class VideoFile:
         if faults:
             raise MediaError(f"{self._path}: {', and '.join(faults)}")
 
-    def _stream(self, container: "InputContainer") -> "av.VideoStream":
+    def _stream(self, container: InputContainer) -> av.VideoStream:
         if container.format.name == "tty" or not (streams := _picture_streams(container)):
             raise MediaError(f"{self._path}: has no video stream")
         if self._choice is None:
@@ -164,7 +164,7 @@ class VideoFile:
         stream.codec_context.thread_type = "AUTO"
         return stream
 
-    def _others_reach(self, stream: "av.VideoStream", seconds: float) -> bool:
+    def _others_reach(self, stream: av.VideoStream, seconds: float) -> bool:
         """Whether the header's time is that of another stream, as when the sound outlasts the picture."""
         if _stream_end(stream) or len(stream.container.streams) == 1:
             return False
@@ -175,7 +175,7 @@ class VideoFile:
             )
 
 
-def _decode(container: "InputContainer", stream: "av.VideoStream", first_packet: int) -> Decoded:
+def _decode(container: InputContainer, stream: av.VideoStream, first_packet: int) -> Decoded:
     """Frames, each key frame with its packet's number. None stands for a damaged packet."""
     import av
 
@@ -200,12 +200,12 @@ def _skip_to(decoded: Decoded, bookmark: Bookmark) -> bool:
     return frame is not None and frame.pts == bookmark.pts
 
 
-def _promised_end(container: "InputContainer", stream: "av.VideoStream") -> float:
+def _promised_end(container: InputContainer, stream: av.VideoStream) -> float:
     """Where the header says that the picture ends, or else the file, in the file's time; 0 if it does not."""
     return _stream_end(stream) or (container.duration or 0) / 1e6
 
 
-def _stream_end(stream: "av.VideoStream") -> float:
+def _stream_end(stream: av.VideoStream) -> float:
     if stream.container.format.name == "avi" and stream.frames and stream.time_base:
         return float(stream.frames * stream.time_base)  # FFmpeg fits an AVI's duration to its size
     if stream.duration and stream.time_base and stream.container.format.name != "asf":  # there, the file's

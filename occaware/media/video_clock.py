@@ -32,12 +32,12 @@ class Bookmark(NamedTuple):
 
 
 class Clock:
-    def __init__(self, container: "av.container.InputContainer", stream: "av.VideoStream") -> None:
+    def __init__(self, container: av.container.InputContainer, stream: av.VideoStream) -> None:
         self._format, self._tick = container.format.name, float(stream.time_base or 0)
         self.step = 1 / float(stream.average_rate or stream.guessed_rate or 25)
         self.start = Bookmark(seconds=-self.step, origin=(container.start_time or 0) / 1e6)
 
-    def advance(self, last: Bookmark, frame: "av.VideoFrame", key_packet: int | None) -> Bookmark:
+    def advance(self, last: Bookmark, frame: av.VideoFrame, key_packet: int | None) -> Bookmark:
         """`key_packet` is given for a key frame."""
         seconds, origin = self._time(last, frame)
         number, damage, pauses = last.number + 1, last.damage, last.pauses
@@ -67,7 +67,7 @@ class Clock:
             return last
         return last._replace(damage=_with_span(last.damage, last.seconds, last.seconds))
 
-    def _time(self, last: Bookmark, frame: "av.VideoFrame") -> tuple[float, float]:
+    def _time(self, last: Bookmark, frame: av.VideoFrame) -> tuple[float, float]:
         """Seconds, which always rise, and the origin from here on."""
         by_decoding = self._format in _DECODING_TIMES_ONLY
         stamp = frame.dts if by_decoding else frame.best_effort_timestamp

@@ -13,7 +13,7 @@ _TICK = Fraction(1, 90_000)
 
 
 class _Encoder:
-    def __init__(self, container: "OutputContainer", options: dict[str, str]) -> None:
+    def __init__(self, container: OutputContainer, options: dict[str, str]) -> None:
         self._container = container
         self._stream = container.add_stream("libx264", rate=30, options=options)
         self._stream.codec_context.time_base = _TICK

@@ -24,7 +24,7 @@ class AUNetwork(Network, ABC):
         """Keeps the backbone as it is up to the end of its first `count` feature stages."""
 
     @abstractmethod
-    def rebuilt(self, spec: ModelSpec) -> "AUNetwork":
+    def rebuilt(self, spec: ModelSpec) -> AUNetwork:
         """An untrained network of this kind."""
 
     def freeze(self, modules: Iterable[nn.Module]) -> None:

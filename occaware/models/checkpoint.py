@@ -47,7 +47,7 @@ def read_torch_file(path: Path) -> Any:
         return torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError:
         raise OccawareError(f"{path}: holds pickled code or objects, so it is not loaded") from None
-    except (RuntimeError, EOFError, KeyError, ValueError):
+    except RuntimeError, EOFError, KeyError, ValueError:
         raise OccawareError(f"{path}: is damaged, or not an occaware checkpoint") from None
 
 
@@ -83,5 +83,5 @@ def _read_safetensors(path: Path) -> dict[str, Any]:
             header = json.loads((file.metadata() or {}).get(HEADER_KEY, "null"))
             names = file.keys()
             return {HEADER_KEY: header, "tensors": {name: file.get_tensor(name) for name in names}}
-    except (SafetensorError, ValueError):
+    except SafetensorError, ValueError:
         raise OccawareError(f"{path}: is truncated, or not an occaware checkpoint") from None

@@ -74,7 +74,7 @@ def _is_export(path: Path) -> bool:
             )
         with safe_open(path, "pt") as file:
             return HEADER_KEY in (file.metadata() or {})
-    except (DecodeError, SafetensorError):
+    except DecodeError, SafetensorError:
         return False
 
 

@@ -141,5 +141,5 @@ class GatedPartsNetwork(AUNetwork):
     def freeze_stages(self, count: int) -> None:
         self.freeze(layer for trunk in self.branches.values() for layer in early_layers(trunk, count))
 
-    def rebuilt(self, spec: ModelSpec) -> "GatedPartsNetwork":
+    def rebuilt(self, spec: ModelSpec) -> GatedPartsNetwork:
         return GatedPartsNetwork(spec, source=self.source)

@@ -21,7 +21,7 @@ class NetworkOutputs(NamedTuple):
     head_pose: Tensor | None = None  # (n, 3) yaw, pitch and roll in degrees; roll is relative to the chip
     clarity_logit: Tensor | None = None  # (n,)
 
-    def of(self, rows: slice) -> "NetworkOutputs":
+    def of(self, rows: slice) -> NetworkOutputs:
         fields: list[Any] = [None if values is None else values[rows] for values in self]
         return NetworkOutputs(*fields)
 

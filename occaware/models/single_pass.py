@@ -136,5 +136,5 @@ class SinglePassNetwork(AUNetwork):
             else early_layers(self.face_parts.trunk, count)
         )
 
-    def rebuilt(self, spec: ModelSpec) -> "SinglePassNetwork":
+    def rebuilt(self, spec: ModelSpec) -> SinglePassNetwork:
         return SinglePassNetwork(spec)

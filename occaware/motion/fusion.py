@@ -29,7 +29,7 @@ class StoredSVM:
     gamma: Array
 
     @classmethod
-    def of(cls, fitted: SVC, features: Array) -> "StoredSVM":
+    def of(cls, fitted: SVC, features: Array) -> StoredSVM:
         gamma = 1 / (features.shape[1] * features.var()) if features.var() else 1.0
         return cls(
             fitted.support_vectors_,
@@ -65,7 +65,7 @@ class Detector(StoredSVM):
     sigmoid: Array  # slope and offset
 
     @classmethod
-    def fit(cls, features: Array, positive: Array, regions: Array) -> "Detector":
+    def fit(cls, features: Array, positive: Array, regions: Array) -> Detector:
         chosen = of_regions(features, regions)
         calibrated = CalibratedClassifierCV(SVC(), cv=min(5, int(positive.sum())), ensemble=False).fit(
             chosen, positive
@@ -125,7 +125,7 @@ class Classifier(ABC):
 
 class Fusion(Classifier):
     @classmethod
-    def fit(cls, detectors: list[Detector], features: Array, labels: Array) -> "Fusion":
+    def fit(cls, detectors: list[Detector], features: Array, labels: Array) -> Fusion:
         inputs = _both_probabilities(detectors, features)
         return cls(detectors, StoredSVM.of(SVC().fit(inputs, labels), inputs))
 

@@ -14,7 +14,7 @@ class PlainSVM(Classifier):
     """Its detectors read the same regions. They give probabilities, and have no say in the class."""
 
     @classmethod
-    def fit(cls, features: Array, labels: Array, occlusion: str, rng: np.random.Generator) -> "PlainSVM":
+    def fit(cls, features: Array, labels: Array, occlusion: str, rng: np.random.Generator) -> PlainSVM:
         weights = np.ones((len(EXPRESSIONS), REGION_COUNT))
         weights[:, HIDDEN_REGIONS[occlusion]] = 0
         detectors = fit_detectors(features, labels, np.arange(len(labels)), weights, REGION_COUNT, rng)

@@ -43,7 +43,7 @@ def predict_clips(job: Prediction) -> int:
 
 def _classify(
     job: Prediction, clips: list[Source], overlays: dict[Path, Path], after: Mark
-) -> Generator[Piece, None, None]:
+) -> Generator[Piece]:
     trained, locator = (
         TrainedMotion.load(load_checkpoint(str(job.checkpoint), "motion")),
         Locator(job.detector, device=job.device),

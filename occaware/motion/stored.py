@@ -39,7 +39,7 @@ class TrainedMotion:
         return Checkpoint(ModelSpec("motion", "lmp_svm", architecture), tensors, job, tuple(clips))
 
     @classmethod
-    def load(cls, checkpoint: Checkpoint) -> "TrainedMotion":
+    def load(cls, checkpoint: Checkpoint) -> TrainedMotion:
         arrays = {name: tensor.numpy() for name, tensor in checkpoint.tensors.items()}
         architecture = checkpoint.spec.architecture
         method = architecture.get("method", ADAPTED)

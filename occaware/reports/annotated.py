@@ -60,7 +60,7 @@ def draw(image: str | Path | Array | Image.Image, rows: pd.DataFrame, ax: Axes |
     return figure
 
 
-def _outline(ax: Axes, face: "pd.Series[Any]") -> None:
+def _outline(ax: Axes, face: pd.Series[Any]) -> None:
     x, y, width, height = face[BOX]
     ax.add_artist(Rectangle((x, y), width, height, fill=False, color="white", lw=1))
     if (points := face.reindex(COLUMNS)).notna().all():
@@ -69,7 +69,7 @@ def _outline(ax: Axes, face: "pd.Series[Any]") -> None:
             ax.add_artist(Polygon(corners, fill=False, color=colour, lw=1))
 
 
-def _lines(face: "pd.Series[Any]", aus: Array, outcomes: Array, in_full: bool) -> list[str]:
+def _lines(face: pd.Series[Any], aus: Array, outcomes: Array, in_full: bool) -> list[str]:
     def numbers(names: Any) -> str:
         return " ".join(str(int(au[2:])) for au in names)
 
@@ -92,7 +92,7 @@ def _lines(face: "pd.Series[Any]", aus: Array, outcomes: Array, in_full: bool) -
     return lines
 
 
-def _label(ax: Axes, face: "pd.Series[Any]", lines: list[str], shape: tuple[int, ...]) -> None:
+def _label(ax: Axes, face: pd.Series[Any], lines: list[str], shape: tuple[int, ...]) -> None:
     """Below the face, or at the picture's foot if there is no room."""
     x, y, width, height = face[BOX]
     size = FONT if width > shape[1] / 8 else FONT - 3

@@ -1,7 +1,7 @@
 """Training any AU network: its AU loss, and the validation that calibrates it."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,10 +22,8 @@ from occaware.training.module import FaceModule
 from occaware.training.observations import AUObservations, observe_aus
 from occaware.training.recipe import Recipe
 
-TrainedAUs = TypeVar("TrainedAUs", bound=AUNetwork)
 
-
-class AUModule(FaceModule[TrainedAUs, AUObservations]):
+class AUModule[TrainedAUs: AUNetwork](FaceModule[TrainedAUs, AUObservations]):
     """A subclass gives its network's `loss`."""
 
     def __init__(

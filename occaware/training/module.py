@@ -1,7 +1,7 @@
 """What the Lightning modules of all networks share."""
 
 from abc import ABC, abstractmethod
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import pytorch_lightning as pl
@@ -14,13 +14,11 @@ from occaware.data.seen import Seen
 from occaware.models.checkpoint import Checkpoint
 from occaware.models.network import Network
 from occaware.training.data_module import FaceDataModule
-from occaware.training.observations import Observed
+from occaware.training.observations import Observations
 from occaware.training.recipe import Recipe
 
-Trained = TypeVar("Trained", bound=Network)
 
-
-class FaceModule(pl.LightningModule, ABC, Generic[Trained, Observed]):
+class FaceModule[Trained: Network, Observed: Observations](pl.LightningModule, ABC):
     def __init__(self, network: Trained, data: FaceDataModule, recipe: Recipe, job: dict[str, Any]) -> None:
         """`job` holds the settings, which go in the checkpoint so that it can be evaluated again."""
         super().__init__()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import torch
@@ -53,9 +53,6 @@ class LandmarkObservations(Observations):
         return part_figures(self.error, self.visibility, self.visible)
 
 
-Observed = TypeVar("Observed", bound=Observations)
-
-
 def observe_aus(network: Network, batch: Batch, occluder: Occluder) -> AUObservations:
     faces, alpha = occlude(faces_of(batch), occluder, batch.kinds, SampleRandom(batch.randoms))
     outputs = network(recut(faces, network.spec.chip).images).to_arrays()
@@ -88,7 +85,7 @@ def observe_landmarks(network: Network, batch: Batch, occluder: Occluder) -> Lan
 
 
 @torch.no_grad()
-def observe_condition(
+def observe_condition[Observed: Observations](
     observe: Callable[[Batch, Occluder], Observed],
     faces: FaceSet,
     rows: Array,

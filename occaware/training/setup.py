@@ -1,7 +1,7 @@
 """From a job's settings, and the checkpoint that it starts from, to its network and Lightning module."""
 
 from dataclasses import asdict, fields, replace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,8 +20,7 @@ from occaware.training.landmark_module import FacePartModule
 from occaware.training.module import FaceModule
 from occaware.training.single_pass_module import SinglePassModule
 
-T = TypeVar("T")
-AnyJob: TypeAlias = AUJob | SinglePassJob | FacePartJob
+type AnyJob = AUJob | SinglePassJob | FacePartJob
 SHIPPED_PARTS = "face_parts"
 
 
@@ -68,13 +67,13 @@ def _data(job: AnyJob, faces: FaceSet) -> FaceDataModule:
     return FaceDataModule(faces, job.occlusion, job.recipe.batch_size, job.seed, job.trainer.loading)
 
 
-def _loaded(checkpoint: Checkpoint | None, kind: type[T]) -> T:
+def _loaded[T](checkpoint: Checkpoint | None, kind: type[T]) -> T:
     network = checkpoint and load_network(checkpoint)
     assert isinstance(network, kind)
     return network
 
 
-def _narrowed(settings: Any, kind: type[T]) -> T:
+def _narrowed[T](settings: Any, kind: type[T]) -> T:
     return kind(**{field.name: getattr(settings, field.name) for field in fields(kind)})  # type: ignore[arg-type]
 
 

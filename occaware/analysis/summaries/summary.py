@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TypeAlias
 
 import pandas as pd
 
@@ -17,7 +16,7 @@ from occaware.core.errors import OccawareError
 from occaware.media.storage import refuse_overwriting, refuse_replacing, write_text
 from occaware.media.tables import header_of, write_csv
 
-Table: TypeAlias = str | Path | pd.DataFrame
+type Table = str | Path | pd.DataFrame
 
 _DIGITS = 10  # milliseconds, in the longest recording
 _ANY_AU = re.compile(r"AU\d\d_(seconds|rate|share|intensity|present|rest)")

@@ -70,7 +70,7 @@ def _read_list(path: Path, aus: list[str], unreadable: list[tuple[str, str]]) ->
                     row = [_VALUES[float(cell)] for cell, _ in zip(fields_of(labels), ALL_AUS, strict=True)]
                     patterns[labels] = len(values)
                     values.append([row[column] for column in columns])
-            except (ValueError, KeyError):
+            except ValueError, KeyError:
                 unreadable.append((f"{path.name}:{number}", "malformed line"))
                 continue
             urls.append(url)

@@ -4,11 +4,9 @@ An expression maps each action to its strength, about 0.25 for a trace to 1.25 f
 a face can do. Actions are AU numbers; some move the face and have no label of their own.
 """
 
-from typing import TypeAlias
-
 import numpy as np
 
-Expression: TypeAlias = dict[int, float]
+type Expression = dict[int, float]
 
 UPPER_AUS = (1, 2, 4, 5, 7, 43)
 LOWER_AUS = (6, 9, 10, 12, 14, 15, 17, 20, 23, 24, 25, 26)  # with AU06 and AU09, which move the mouth

@@ -48,7 +48,7 @@ def drawn_clips(people: int) -> Path:
 def _is_whole(manifest: Path, rows: int) -> bool:
     try:
         *lines, unfinished = manifest.read_text(encoding="utf-8").split("\n")
-    except (FileNotFoundError, UnicodeDecodeError):
+    except FileNotFoundError, UnicodeDecodeError:
         return False
     files = [manifest.parent / line.partition(",")[0] for line in lines[1:]]
     return not unfinished and len(files) == rows and all(path.exists() for path in files)

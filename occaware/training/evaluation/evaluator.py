@@ -35,7 +35,7 @@ from occaware.training.evaluation.au_page import au_results
 from occaware.training.evaluation.groups import groups_of
 from occaware.training.evaluation.leaks import Scored
 from occaware.training.jobs import Job
-from occaware.training.observations import Observed, observe_aus, observe_condition, observe_landmarks
+from occaware.training.observations import Observations, observe_aus, observe_condition, observe_landmarks
 
 _EXAMPLES = 7
 
@@ -61,7 +61,9 @@ class Evaluator:
     def groups(self) -> dict[str, pd.Series]:
         return {column: groups_of(self.faces.table.iloc[self.rows], column) for column in self.job.group_by}
 
-    def observe(self, observe: Callable[[Batch, Occluder], Observed]) -> dict[str, Observed]:
+    def observe[Observed: Observations](
+        self, observe: Callable[[Batch, Occluder], Observed]
+    ) -> dict[str, Observed]:
         return {
             condition: observe_condition(
                 observe,

@@ -38,7 +38,7 @@ def _read_run(folder: Path) -> Run:
     try:
         metrics = read_json(folder / METRICS)
         task = metrics["task"]
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise OccawareError(f"{folder / METRICS}: is damaged, or not the results of a run") from None
     kind: Any = NetworkJob if "name" in settings else EvaluationJob
     if settings.get("task") in ("action_units", "face_parts"):
