@@ -1,6 +1,6 @@
 """Trains the AU paper's experiments, or the shipped design and its controls, and tests them on CK+.
 
-python -m benchmarks.au_studies {paper,awareness} LABELS SETS OUTPUT [OVERRIDE...] [--jobs N]
+python -m benchmarks.au_studies {paper,awareness} LABELS SETS OUTPUT [OVERRIDE...] [--jobs N] [--faces N]
 
 LABELS is the folder `WORK/levelled` that recipes/compact.sh leaves. The same command carries on after a stop.
 """
@@ -29,9 +29,12 @@ SETTINGS = {
 }
 
 
-def write_manifest(labels, sets, output):
+def write_manifest(labels, sets, output, count):
     """Real and re-enacted FairFace faces to train and validate on, and CK+'s coded frames to test on."""
     faces = pd.read_csv(labels / "manifest.csv", low_memory=False).query("split != 'test'")
+    if count:
+        training = faces.query("split == 'train'").drop_duplicates("image").sample(count, random_state=0)
+        faces = pd.concat([training.sort_index(), faces.query("split == 'val'")])
     coded = pd.read_csv(sets / "ckplus/labels.csv").dropna(subset="facs")
     coded = coded.assign(image=[sets / "ckplus" / name for name in coded["image"]], split="test")
     output.mkdir(parents=True, exist_ok=True)
@@ -46,9 +49,10 @@ def main():
         parser.add_argument(name, type=lambda text: Path(text).resolve())
     parser.add_argument("overrides", nargs="*", help="more settings for `occaware train`")
     parser.add_argument("--jobs", type=int, default=1, help="runs at once; one leaves a large GPU idle")
-    study, labels, sets, output, overrides, jobs = vars(parser.parse_args()).values()
+    parser.add_argument("--faces", type=int, help="to train on (default: all); the ResNets are slow on a CPU")
+    study, labels, sets, output, overrides, jobs, count = vars(parser.parse_args()).values()
     if not (output / "manifest.csv").exists():
-        write_manifest(labels, sets, output)
+        write_manifest(labels, sets, output, count)
     settings = [
         "data=manifest",
         f"data.path={output / 'manifest.csv'}",

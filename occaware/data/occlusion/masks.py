@@ -89,7 +89,10 @@ def _draw_fittings(canvas: Canvas, rng: np.random.Generator, top: float, colour:
         clip = curve([(-0.22, top + 0.17), (0, top + 0.07), (0.22, top + 0.17)])
         canvas.paint(canvas.line(clip, 0.04), np.full(3, rng.uniform(0.3, 0.8)))
     if rng.random() < 0.4:
-        centre, radius = (rng.choice([-0.35, 0.0, 0.35]), rng.uniform(0.65, 0.85)), rng.uniform(0.1, 0.17)
+        centre, radius = (
+            (float(rng.choice([-0.35, 0, 0.35])), rng.uniform(0.65, 0.85)),
+            rng.uniform(0.1, 0.17),
+        )
         valve = ellipse(centre, radius, radius, rng.uniform(0.4, 1))
         canvas.paint(canvas.area(valve + 0.015, blur=0.015) * 0.6, colour * 0.3)
         canvas.paint(canvas.area(valve), colour if rng.random() < 0.5 else any_colour(rng))
