@@ -1,5 +1,6 @@
 """Pictures are read as a viewer shows them."""
 
+import io
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -60,10 +61,11 @@ def test_a_colour_profile_is_applied(tmp_path):
 
 
 def test_a_tiffs_pages_without_its_preview(photo, tmp_path):
-    with TiffImagePlugin.AppendingTiffWriter(path := tmp_path / "a.tif", True) as file:
+    with TiffImagePlugin.AppendingTiffWriter(content := io.BytesIO()) as file:
         for picture, kind in [(photo, 0), (photo[::8, ::8], 1), (photo[:50], 2)]:
             Image.fromarray(picture).save(file, "TIFF", tiffinfo={254: kind})
             file.newFrame()
+    (path := tmp_path / "a.tif").write_bytes(content.getvalue())
     assert [len(page) for page in read_pages(path)] == [220, 50]
     assert [frame.seconds for frame in Clip("a", (path,)).frames(10)] == [0, 0.1]
 
