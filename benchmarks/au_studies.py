@@ -2,7 +2,7 @@
 
 python -m benchmarks.au_studies {paper,awareness} LABELS SETS OUTPUT [OVERRIDE...] [--jobs N] [--faces N]
 
-LABELS is the folder `WORK/levelled` that recipes/compact.sh leaves. The same command carries on after a stop.
+LABELS is the folder `WORK/last` that recipes/compact.sh leaves. The same command carries on after a stop.
 """
 
 import argparse

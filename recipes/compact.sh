@@ -30,6 +30,7 @@ reenact() {
 reenact round1 reenact.per_face=3 "reenact.splits=[train,val]"
 reenact round2 reenact.per_face=6 reenact.seed=1
 reenact round3 reenact.per_face=6 reenact.seed=2
+reenact round4 reenact.per_face=9 reenact.seed=2
 
 if missing backdrops; then
     "$python" "$recipes/key_hands.py" "$digits" "$work/hands"
@@ -57,24 +58,32 @@ train stage3 5 data.path="$work/final" data.soft_labels="$work/final/soft.csv" \
     init_from="$work/stage2/best.ckpt" recipe.follow_parent=false seed=2 recipe.twins=1 recipe.learning_rate=1e-3
 
 calibrate() {
-    "$python" "$recipes/calibrate.py" "$work/$1/best.ckpt" "$ckplus/labels.csv" "$work/faces1/manifest.csv" \
-        "$work/$1.ckpt"
-    "$python" -m occaware export "$work/$1.ckpt" -o "$2" --half
+    "$python" "$recipes/calibrate.py" "$1" "$ckplus/labels.csv" "$work/faces1/manifest.csv" "$work/calibrated.ckpt"
+    "$python" -m occaware export "$work/calibrated.ckpt" -o "$2" --half
 }
-# That model labels the real faces again, for a last stage with new pictures and more occluders.
+# That model labels the real faces again, for two stages with new pictures and more occluders.
 if missing levelled/soft.csv; then
-    calibrate stage3 "$work/stage3.safetensors"
+    calibrate "$work/stage3/best.ckpt" "$work/stage3.safetensors"
     "$python" "$recipes/read_logits.py" "$work/stage3.safetensors" "$work/faces1/manifest.csv" "$work/teacher3.csv"
     "$python" "$recipes/label_faces.py" "$work/mediapipe.csv" "$work/faces3" "$work/teacher3.csv"
     "$python" "$recipes/level_groups.py" "$work/faces3" "$work/faces3/levelled.csv"
     "$python" "$recipes/drop_doubtful_labels.py" "$work/faces3/levelled.csv" "$work/levelled" \
         "$work/round1" "$work/round3"
 fi
+missing last/soft.csv && "$python" "$recipes/drop_doubtful_labels.py" "$work/faces3/levelled.csv" "$work/last" \
+    "$work/round1" "$work/round4" --real-twice
 bare=none,none,none,none,none,none,none,none,none,none,none
-train stage4 10 data.path="$work/levelled" data.soft_labels="$work/levelled/soft.csv" \
-    init_from="$work/stage3.safetensors" recipe.follow_parent=false seed=3 recipe.twins=1 recipe.learning_rate=1.5e-3 \
+late=(
+    recipe.follow_parent=false recipe.twins=1 recipe.learning_rate=1.5e-3
     "recipe.occluders=[$bare,sunglasses,sunglasses,sunglasses,hand,hand,hand,hand,mask,mask,mask,mask,clutter,region,backdrop]"
+)
+train stage4 10 data.path="$work/levelled" data.soft_labels="$work/levelled/soft.csv" \
+    init_from="$work/stage3.safetensors" seed=3 "${late[@]}"
+missing stage4.safetensors && calibrate "$work/stage4/best.ckpt" "$work/stage4.safetensors"
+train stage5 5 data.path="$work/last" data.soft_labels="$work/last/soft.csv" \
+    init_from="$work/stage4.safetensors" seed=4 "${late[@]}"
 
-calibrate stage4 "$recipes/../occaware/weights/compact.safetensors"
-"$python" -m occaware export "$recipes/../occaware/weights/compact.safetensors" \
-    -o "$recipes/../occaware/weights/compact.onnx" --half
+weights=$recipes/../occaware/weights
+"$python" "$recipes/add_caution.py" "$work/stage5/best.ckpt" "$work/cautious.ckpt"
+calibrate "$work/cautious.ckpt" "$weights/compact.safetensors"
+"$python" -m occaware export "$weights/compact.safetensors" -o "$weights/compact.onnx" --half
