@@ -27,6 +27,7 @@ _DETECT_EVERY = 0.4  # seconds
 _AS_EXPECTED = 0.35  # chip units between a face that was read ahead and where its track expects it
 _MAX_JUMP = 0.7  # chip units, between two frames
 _MAX_RETURN = 1.6  # chip units, between where a face vanished and where it came back
+_STILL_COVERED = 0.03  # a loss of mean visibility
 _MAX_SPEED, _MAX_WALK = 25.0, 5.0  # chip units a second, which is a brisk walk, and seconds
 
 
@@ -133,7 +134,8 @@ class Tracker:
         just_lost = followed_before & ~self._tracks.followed
         if search is None and (just_lost | self._tracks.ended).any():
             search = self._search(frame.image)
-        if search and (found := search(self._tracks.places[self._tracks.followed])):
+        found = search(self._tracks.places[self._tracks.followed]) if search else None
+        if found and (found := found[~self._emerging(found, frame)]):
             rows = np.concatenate([self._admit(found, frame, just_lost), rows])
             faces = found.faces if faces is None else Faces.concatenate([found.faces, faces])
             rows, latest = np.unique(rows, return_index=True)
@@ -169,14 +171,18 @@ class Tracker:
 
     def _move_unless_cut(self, rows: Array, places: Alignment, visibility: Array, frame: Frame) -> None:
         tracks, patches = self._tracks, Patches.at(frame.image, places, visibility)
-        before = tracks.patches[rows]
+        before, behind = tracks.patches[rows], tracks.behind[rows]
+        if behind.any():
+            before[behind] = tracks.clearest[rows[behind]]
         changes = before.change(patches)
-        if tracks.cut_away(rows, changes, frame.seconds).any():
+        if (cut := tracks.cut_away(rows, changes, frame.seconds)).any():
             # It may be the landmarks that jumped, and not the picture.
             in_place = before.change(Patches.at(frame.image, tracks.places[rows], visibility))
             cut = tracks.cut_away(rows, np.minimum(changes, in_place), frame.seconds)
-            tracks.end(rows[cut])
-            rows, places, patches, changes = rows[~cut], places[~cut], patches[~cut], changes[~cut]
+        # Landmarks may fit an occluder's edge, so a face behind one stays lost until it matches.
+        if (held := cut | (behind & np.isnan(changes))).any():
+            tracks.end(rows[cut & ~behind])
+            rows, places, patches, changes = rows[~held], places[~held], patches[~held], changes[~held]
         tracks.note_change(rows, changes)
         tracks.patch(rows, patches, frame.seconds)
         tracks.move(rows, places, frame.seconds, TrackState.FOLLOWED)
@@ -199,6 +205,15 @@ class Tracker:
                 faces[again] = self._model.settle([frame.image] * len(again), expected[again], NEAR)
                 jump = faces.alignment.distance(expected)
         return faces, jump
+
+    def _emerging(self, found: FoundFaces, frame: Frame) -> Array:
+        """(n,) whether each may be a face that went behind something, and is still too covered to match."""
+        tracks, patches = self._tracks, Patches.at(frame.image, found.places, found.faces.visibility)
+        lost = tracks[tracks.watched(frame.seconds) & tracks.behind]
+        covered = (lost.clearest.visibility - patches.visibility[:, None]).mean(-1) > _STILL_COVERED
+        differs = lost.clearest.change(patches[:, None]) > lost.most_change(frame.seconds, False)
+        there = same_face(found.places[:, None], lost.places)
+        return np.asarray((there & covered & differs).any(1) & found.fitted)
 
     def _admit(self, found: FoundFaces, frame: Frame, just_lost: Array) -> Array:
         """Gives each new face to the best track that follows none, or to a new one. Returns their rows."""
@@ -224,7 +239,7 @@ def _return_costs(
 ) -> Array:
     """(faces, tracks), infinite where the face cannot be that track's."""
     distances = found.places[:, None].distance(free.places)
-    changes = free.patches.change(patches[:, None])
+    changes = free.clearest.change(patches[:, None])
     most = free.most_change(seconds, False)
     near = (distances < _MAX_RETURN) & ~free.ended & ~((changes > most) & found.fitted[:, None])
     # Between frames that lie far apart, a face can be anywhere within a walk.

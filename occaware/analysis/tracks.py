@@ -14,6 +14,8 @@ _MEMORY = (3.0, 60.0)  # seconds that an id is kept: the longer it sat still, th
 _MAX_COAST = 0.25  # seconds that a face is taken to keep its speed
 # A patch's `change` that is a cut: for a still head, for the liveliest, and after these seconds unseen.
 _CUT, _CUT_IF_LIVELY, _CUT_AFTER_GAP, _GAPS = 0.115, 0.25, 0.19, (0.2, 2.0)
+_AS_CLEAR, _CLEAREST_FOR = 0.01, 2.0  # of the mean visibility, and seconds
+_WENT_BEHIND = 0.2  # a loss of mean visibility
 _TIMES_USUAL, _FIRST_CHANGE = 3.0, 0.06  # the latter per second, until its own is known
 
 
@@ -36,6 +38,8 @@ class Tracks(ArrayBatch):
     velocities: Array  # (n, 2) pixels a second
     patches: Patches  # from when landmarks last fitted
     patched: Array  # (n,) seconds; NaN if they never did
+    clearest: Patches  # the least covered of late, since the last before a face is lost shows its occluder
+    clearest_at: Array  # (n,) seconds
     usual_change: Array  # (n,) from one patch to the next; NaN until there were two
 
     @classmethod
@@ -51,6 +55,8 @@ class Tracks(ArrayBatch):
             velocities=np.zeros((count, 2)),
             patches=Patches.unseen(count),
             patched=np.full(count, np.nan),
+            clearest=Patches.unseen(count),
+            clearest_at=np.full(count, seconds, float),
             usual_change=np.full(count, np.nan),
         )
 
@@ -61,6 +67,12 @@ class Tracks(ArrayBatch):
     @property
     def ended(self) -> Array:
         return np.asarray(self.seen == -np.inf)
+
+    @property
+    def behind(self) -> Array:
+        """(n,) whether each was lost as something moved over it."""
+        loss = (self.clearest.visibility - self.patches.visibility).mean(1)
+        return np.asarray((self.states == TrackState.LOST) & (loss > _WENT_BEHIND))
 
     def watched(self, seconds: float) -> Array:
         """(n,) whether the model looks for each face in this frame."""
@@ -96,6 +108,9 @@ class Tracks(ArrayBatch):
 
     def patch(self, rows: Array, patches: Patches, seconds: float) -> None:
         self.patches[rows], self.patched[rows] = patches, seconds
+        gain = (patches.visibility - self.clearest.visibility[rows]).mean(1)
+        taken = (gain > -_AS_CLEAR) | (seconds - self.clearest_at[rows] > _CLEAREST_FOR)
+        self.clearest[rows[taken]], self.clearest_at[rows[taken]] = patches[taken], seconds
 
     def rescale(self, factors: Array) -> None:
         """To a picture whose width and height are so many times as large."""

@@ -60,11 +60,14 @@ def test_an_id_survives_two_seconds_out_of_sight(analyzer, photo, tmp_path):
     assert (table["frame"] == 32).sum() == 2
 
 
-def test_a_passer_by_takes_nobodys_id(analyzer, photo, tmp_path):
-    frames = [scene(photo, 215, left) for left in range(0, 430, 6)]
+@pytest.mark.parametrize("step", [4, 6, -6, 9])
+def test_a_passer_by_takes_nobodys_id(analyzer, photo, tmp_path, step):
+    frames = [scene(photo, 215, left) for left in range(430)[::step]]
     table = analyzer.analyze(write_video(tmp_path / "v.mp4", frames, rate=20))
     travel = table.groupby("face_id")["box_x"].agg(np.ptp)
-    assert len(travel) == 2 and travel[0] > 380 and travel[1] < 45 and (table["frame"] == 71).sum() == 2
+    walker = 0 if step > 0 else 1  # ids start from the left
+    assert len(travel) == 2 and travel[walker] > 380 and travel[1 - walker] < 45
+    assert (table["frame"] == len(frames) - 1).sum() == 2
 
 
 def test_a_clip_agrees_with_the_video_that_holds_it(analyzer, photo, tmp_path):
