@@ -42,6 +42,23 @@ def test_what_a_strong_movement_leaks_is_no_episode():
     assert events["event"].tolist() == ["AU04", "AU09"] and events["onset"][1] > 14
 
 
+def test_a_wide_open_jaw_does_not_hide_raised_brows():
+    acts = [("AU26", 5, 8, 12), ("AU01", 5, 8, 4)]
+    assert set(summarize(person(acts=acts)).events["event"]) == {"AU01", "AU26"}
+
+
+@pytest.mark.parametrize(("sway", "episodes"), [(0, 1), (0.4, 0)])
+def test_a_slight_movement_counts_only_in_a_steady_face(sway, episodes):
+    acts = [("AU20", 5, 8, 1.3), *(("AU20", t, t + 1, sway * (-1) ** t) for t in range(9, 30))]
+    assert len(summarize(person(rest={"AU20": -1}, acts=acts)).events) == episodes
+
+
+def test_a_drift_before_an_episode_does_not_move_its_onset():
+    acts = [("AU12", 3.5, 8, 0.45), ("AU12", 5, 8, 5)]
+    (onset,) = summarize(person(rest={"AU12": -1}, acts=acts)).events["onset"]
+    assert onset == pytest.approx(5, abs=0.15)
+
+
 @pytest.mark.parametrize("unseen", ["covered", "absent", "lost frames"])
 def test_an_event_does_not_run_through_unseen_time(unseen):
     table = person(acts=[("AU12", 5, 15)], hidden=[("mouth", 9, 11)] if unseen == "covered" else [])

@@ -14,27 +14,29 @@ from occaware.core.arrays import Array
 from occaware.core.calibration import sigmoid
 
 _REST_SECONDS, _REST_QUANTILE = 1.0, 0.2
-_RISE, _RISE_IN_COMPANY = 1.6, 0.9  # log odds above rest: of the strongest AU, and of any, less the leaks
+# An episode's least rise over rest: this many times the person's own noise, kept within these log odds.
+_RISE_OVER_NOISE, _QUIET_RISE, _RISE = 5.5, 0.7, 1.6
+_MEDIAN_TO_DEVIATION = 1.48
 # A movement leaks into other AUs: by this share into any, and by more into those that look like it.
-_LEAK = 0.28
+_LEAK, _MOST_LEAK, _OVER_LEAK = 0.42, 2.5, 0.3
 _LOOK_ALIKES = {
     "AU02": {"AU01": 0.55},
     "AU04": {"AU09": 0.55},
-    "AU06": {"AU12": 0.85},
-    "AU07": {"AU06": 0.85, "AU09": 0.85, "AU43": 0.85},
-    "AU09": {"AU04": 0.7},
+    "AU06": {"AU12": 0.6},
+    "AU07": {"AU04": 0.5, "AU06": 0.85, "AU09": 0.85, "AU43": 0.85},
+    "AU09": {"AU04": 0.9},
     "AU10": {"AU09": 0.85},
     "AU15": {"AU17": 0.6},
     "AU20": {"AU12": 0.7},
     "AU24": {"AU17": 0.85},
     "AU26": {"AU25": 0.6},
 }
-_SURE = {"AU06": 0.8}  # any smile raises its log odds as much, but does not bring it to this probability
+_SURE = {"AU06": 0.8}  # any smile raises its log odds, but does not bring it to this probability
 # A change from "no" to "hardly" is none: the probability, or else the intensity, must gain this much.
 _GAIN, _INTENSITY_GAIN = 0.15, 0.6
 _HOLD = 0.7  # an episode lasts while this share of the limits is reached
 _CLEAR_SECONDS, _DIP_SECONDS, _ONSET_SECONDS = 0.25, 0.25, 0.5
-_FOOT = 0.18  # log odds above rest, where a rise begins
+_FOOT, _DRIFT = 0.1, 1.0  # a rise begins this far above rest, and gains more than this a second
 _LAG = 0.085  # seconds by which the smoothing in `predict` delays that foot
 
 
@@ -61,25 +63,34 @@ class Activity:
             (intensities - resting_level(traces, intensities, _INTENSITY_GAIN)[traces.person])
             / _INTENSITY_GAIN,
         )
-        self._strength = np.minimum(self.rise / _RISE_IN_COMPANY, gain)
-        alone = np.minimum(self.rise / _RISE, gain)
-        self.is_held, self.is_clear = alone >= _HOLD, alone >= 1
+        noise = traces.per_person(_noise, self.rise, _REST_SECONDS)
+        least = (_RISE_OVER_NOISE * noise).clip(_QUIET_RISE, _RISE)
+        self._strength = np.minimum(self.rise / least[traces.person], gain)
+        strength = np.minimum(self.rise / _RISE, gain)
+        self.is_held, self.is_clear = strength >= _HOLD, strength >= 1
         self._is_sure = self.is_clear & (sigmoid(logits) >= _SURE.get(au, np.inf))
 
     def episodes(self, rises: Mapping[str, Array], strongest: Array) -> Spells:
         """`rises` has each AU's (n,) `rise`, and `strongest` their highest."""
-        strength, leak = np.minimum(self._strength, strongest / _RISE), _LEAK * strongest
+        traces, leak = self._traces, np.minimum(_LEAK * strongest, _MOST_LEAK)
         for other, share in _LOOK_ALIKES.get(self._au, {}).items():
             leak = np.fmax(leak, share * rises.get(other, 0))
-        spells = Spells.where(self._traces, strength >= _HOLD).bridged(_DIP_SECONDS, self.told)
-        is_own = (strength >= 1) & ((self.rise - leak >= _RISE_IN_COMPANY) | self._is_sure)
-        clear = spells.total(self._traces.duration * is_own)
-        return self._from_their_feet(spells[clear >= _CLEAR_SECONDS - 1e-4])
+        spells = Spells.where(traces, self._strength >= _HOLD).bridged(_DIP_SECONDS, self.told)
+        is_strong = self._strength >= 1
+        is_own = is_strong & ((self.rise - leak >= _OVER_LEAK) | self._is_sure)
+        spells = spells[spells.total(traces.duration * is_own) >= _CLEAR_SECONDS - 1e-4]
+        return self._from_their_feet(Spells(traces, spells.highest(is_strong), spells.last))
 
     def _from_their_feet(self, spells: Spells) -> Spells:
         """Moves each onset back, for as long as the AU was rising."""
-        was_rising = (np.roll(self.rise, 1) > _FOOT) & (np.roll(self.rise, 1) < self.rise)
+        before = np.roll(self.rise, 1)
+        was_rising = (before > _FOOT) & (self.rise - before > _DRIFT * self._traces.duration)
         return _moved_back(_moved_back(spells, was_rising, _ONSET_SECONDS), np.roll(self.told, 1), _LAG)
+
+
+def _noise(rises: Array) -> float:
+    """The standard deviation about rest, with clear movements left out."""
+    return _MEDIAN_TO_DEVIATION * float(np.median(np.abs(rises[np.abs(rises) < _RISE])))
 
 
 def _moved_back(spells: Spells, may_leave: Array, seconds: float) -> Spells:
