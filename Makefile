@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: train test gpu-check gpu-bundle
 
 train: .venv/.installed
-	$(BIN)/python train.py experiment=occlusion_aware
+	$(BIN)/python train.py experiment=occlusion_aware recipe.epochs=2
 
 test: .venv/.installed
 	$(BIN)/ruff check .

@@ -1,9 +1,14 @@
 """How steady the answers in video are, and whether ids hold one person."""
 
+import time
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 
+from benchmarks.measuring import tiled_video
 from occaware import Analyzer
+from occaware.analysis.steadying import Steadier
 from occaware.media.images import read_image
 from occaware.media.opencv import cv2
 from occaware.media.video import VideoWriter
@@ -44,6 +49,22 @@ def ids_of(analyzer, photos):
     return np.array([session.process(f, i / RATE)["face_id"][0] for i, f in enumerate(frames)])[::3]
 
 
+def share_of_smoothing(analyzer, video):
+    """Of the CPU time that the video takes."""
+    steady, times = Steadier.__call__, []
+
+    def timed(*arguments):
+        start = time.thread_time()
+        answers = steady(*arguments)
+        times.append(time.thread_time() - start)
+        return answers
+
+    start = time.process_time()
+    with patch.object(Steadier, "__call__", timed):
+        analyzer.analyze(video)
+    return sum(times) / (time.process_time() - start)
+
+
 def run(material, scratch, options):
     analyzer = Analyzer()
     neutral, smiling = (
@@ -70,3 +91,7 @@ def run(material, scratch, options):
     print(f"Cuts between two people that kept the id: {missed.sum()} of {len(missed)}")
     split = [np.ptp(ids_of(analyzer, pair)) > 0 for pair in zip(neutral, smiling, strict=True)]
     print(f"Cuts from a person's neutral photo to their smile that changed it: {sum(split)} of {len(split)}")
+
+    for name, shape in {"one face": (900,), "30 faces": (120, 6, 5)}.items():
+        share = share_of_smoothing(analyzer, tiled_video(material, scratch / "tiled.mp4", *shape))
+        print(f"Smoothing, {name}: {share:.1%} of the CPU time")

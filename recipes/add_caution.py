@@ -15,7 +15,7 @@ from occaware.models.checkpoint import Checkpoint, load_checkpoint, save_checkpo
 from occaware.models.loading import load_network
 from occaware.models.single_pass import SinglePassNetwork
 
-LOG_ODDS = {"brow": 1.7, "eye": 0.7}  # chosen on the `val` splits of CK+ and FairFace
+LOG_ODDS = 1.7  # chosen on the `val` splits of CK+ and FairFace
 
 
 @torch.no_grad()
@@ -23,8 +23,8 @@ def main(checkpoint: Path, output: Path) -> None:
     network = load_network(load_checkpoint(checkpoint))
     assert isinstance(network, SinglePassNetwork)
     visibility = network.get_parameter("face_parts.whole.2.bias")[1:].view(COUNT, 4)[:, 3]
-    for part, log_odds in LOG_ODDS.items():
-        visibility[POINTS[f"left_{part}"] + POINTS[f"right_{part}"]] -= log_odds
+    for part in ("left_brow", "right_brow", "left_eye", "right_eye"):
+        visibility[POINTS[part]] -= LOG_ODDS
     save_checkpoint(output, Checkpoint(network.spec, dict(network.state_dict())))
 
 

@@ -208,8 +208,10 @@ class Tracker:
 
     def _emerging(self, found: FoundFaces, frame: Frame) -> Array:
         """(n,) whether each may be a face that went behind something, and is still too covered to match."""
-        tracks, patches = self._tracks, Patches.at(frame.image, found.places, found.faces.visibility)
-        lost = tracks[tracks.watched(frame.seconds) & tracks.behind]
+        lost = self._tracks[self._tracks.watched(frame.seconds) & self._tracks.behind]
+        if not len(lost):
+            return np.zeros(len(found), bool)
+        patches = Patches.at(frame.image, found.places, found.faces.visibility)
         covered = (lost.clearest.visibility - patches.visibility[:, None]).mean(-1) > _STILL_COVERED
         differs = lost.clearest.change(patches[:, None]) > lost.most_change(frame.seconds, False)
         there = same_face(found.places[:, None], lost.places)

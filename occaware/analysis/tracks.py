@@ -71,8 +71,11 @@ class Tracks(ArrayBatch):
     @property
     def behind(self) -> Array:
         """(n,) whether each was lost as something moved over it."""
-        loss = (self.clearest.visibility - self.patches.visibility).mean(1)
-        return np.asarray((self.states == TrackState.LOST) & (loss > _WENT_BEHIND))
+        if not (lost := np.asarray(self.states == TrackState.LOST)).any():
+            return lost
+        return np.asarray(
+            lost & ((self.clearest.visibility - self.patches.visibility).mean(1) > _WENT_BEHIND)
+        )
 
     def watched(self, seconds: float) -> Array:
         """(n,) whether the model looks for each face in this frame."""

@@ -38,6 +38,12 @@ def conv_block(inputs: int, outputs: int, kernel: int) -> nn.Module:
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
+def _enlarged(maps: Tensor, side: int) -> Tensor:
+    if side == 2 * maps.shape[-1]:  # the same values, but ONNX Runtime has a fast path for a factor
+        return functional.interpolate(maps, scale_factor=2.0, mode="bilinear")
+    return functional.interpolate(maps, side, mode="bilinear")
+
+
 class LandmarkFeatures(NamedTuple):
     """What the landmarks were read from, for further heads."""
 
@@ -83,7 +89,7 @@ class FacePartNetwork(Network):
         maps = self.trunk(self.normalise(images))
         merged = {2: self.merge[2](self.lateral[2](maps[2]))}
         for level in (1, 0):
-            above = functional.interpolate(merged[level + 1], maps[level].shape[-2:], mode="bilinear")
+            above = _enlarged(merged[level + 1], maps[level].shape[-1])
             merged[level] = self.merge[level](self.lateral[level](maps[level]) + above)
         deep = maps[2].mean((2, 3))
         attention, hidden = self.attend(merged[0]), self.whole[:-1](deep)
