@@ -18,11 +18,11 @@ _REST_SECONDS, _REST_QUANTILE = 1.0, 0.2
 _RISE_OVER_NOISE, _QUIET_RISE, _RISE = 5.5, 0.7, 1.6
 _MEDIAN_TO_DEVIATION = 1.48
 # A movement leaks into other AUs: by this share into any, and by more into those that look like it.
-_LEAK, _MOST_LEAK, _OVER_LEAK = 0.42, 2.5, 0.3
+_LEAK, _MOST_LEAK, _OVER_LEAK = 0.37, 2.8, 0.3
 _LOOK_ALIKES = {
     "AU02": {"AU01": 0.55},
     "AU04": {"AU09": 0.55},
-    "AU06": {"AU12": 0.6},
+    "AU06": {"AU12": 0.65},
     "AU07": {"AU04": 0.5, "AU06": 0.85, "AU09": 0.85, "AU43": 0.85},
     "AU09": {"AU04": 0.9},
     "AU10": {"AU09": 0.85},
@@ -36,7 +36,7 @@ _SURE = {"AU06": 0.8}  # any smile raises its log odds, but does not bring it to
 _GAIN, _INTENSITY_GAIN = 0.15, 0.6
 _HOLD = 0.7  # an episode lasts while this share of the limits is reached
 _CLEAR_SECONDS, _DIP_SECONDS, _ONSET_SECONDS = 0.25, 0.25, 0.5
-_FOOT, _DRIFT = 0.1, 1.0  # a rise begins this far above rest, and gains more than this a second
+_FOOT, _DRIFT = 0.1, 0.3  # a rise begins this far above rest, and gains this share of its peak a second
 _LAG = 0.085  # seconds by which the smoothing in `predict` delays that foot
 
 
@@ -79,12 +79,15 @@ class Activity:
         is_strong = self._strength >= 1
         is_own = is_strong & ((self.rise - leak >= _OVER_LEAK) | self._is_sure)
         spells = spells[spells.total(traces.duration * is_own) >= _CLEAR_SECONDS - 1e-4]
-        return self._from_their_feet(Spells(traces, spells.highest(is_strong), spells.last))
+        return self._from_their_feet(spells, is_strong)
 
-    def _from_their_feet(self, spells: Spells) -> Spells:
-        """Moves each onset back, for as long as the AU was rising."""
-        before = np.roll(self.rise, 1)
-        was_rising = (before > _FOOT) & (self.rise - before > _DRIFT * self._traces.duration)
+    def _from_their_feet(self, spells: Spells, is_strong: Array) -> Spells:
+        """Each onset goes back from the first strong or half-high row, for as long as the AU was rising."""
+        traces, before = self._traces, np.roll(self.rise, 1)
+        peaks = np.append(self.rise[spells.highest(self.rise)], np.nan)
+        peak = peaks[np.searchsorted(spells.last, np.arange(len(traces)))]  # of the row's spell, or the next
+        spells = Spells(traces, spells.highest(is_strong | (self.rise >= peak / 2)), spells.last)
+        was_rising = (before > _FOOT) & (self.rise - before > _DRIFT * peak * traces.duration)
         return _moved_back(_moved_back(spells, was_rising, _ONSET_SECONDS), np.roll(self.told, 1), _LAG)
 
 
