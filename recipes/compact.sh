@@ -86,5 +86,6 @@ train stage5 5 data.path="$work/last" data.soft_labels="$work/last/soft.csv" \
 weights=$recipes/../occaware/weights
 "$python" "$recipes/add_caution.py" "$work/stage5/best.ckpt" "$work/cautious.ckpt"
 "$python" "$recipes/refit_outputs.py" "$work/cautious.ckpt" "$work/last" "$work/refitted.ckpt"
-calibrate "$work/refitted.ckpt" "$weights/compact.safetensors"
+"$python" "$recipes/refit_eyes.py" "$work/refitted.ckpt" "$work/faces1/manifest.csv" "$work/eyes.ckpt"
+calibrate "$work/eyes.ckpt" "$weights/compact.safetensors"
 "$python" -m occaware export "$weights/compact.safetensors" -o "$weights/compact.onnx" --half

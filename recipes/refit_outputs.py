@@ -6,18 +6,17 @@ Here, the pictures that were re-enacted from one face must also differ by what w
 
 import copy
 import sys
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
+from layer_inputs import inputs_of, minimise
 from torch import Tensor, nn
 
 from occaware.core.calibration import MIN_RELIABILITY
 from occaware.core.decision import decide
-from occaware.data.occlusion.settings import OcclusionSettings
 from occaware.data.settings import DataSettings
 from occaware.data.sources import load_training_faces
 from occaware.data.store import FaceSet
@@ -25,7 +24,6 @@ from occaware.models.checkpoint import Checkpoint, load_checkpoint, save_checkpo
 from occaware.models.loading import load_network
 from occaware.models.single_pass import SinglePassNetwork
 from occaware.training.losses import masked_bce
-from occaware.training.observations import observe_aus, observe_condition
 
 AUS = ["AU20"]  # the others gain little, and AU06 would agree less with CK+'s coders
 CONDITIONS = ["none"] * 7 + ["sunglasses", "hand", "mask"]  # a face keeps one in all its pictures
@@ -60,18 +58,12 @@ def read_samples(network: SinglePassNetwork, faces: FaceSet) -> Samples:
     table = faces.table.iloc[faces.rows("train")].drop_duplicates("image")
     owners = pd.Series(pd.factorize(table["source_image"].fillna(table["image"]))[0], table.index)
     hidden, answered, order = [], [], []
-    hook = network.output.register_forward_pre_hook(lambda _, given: hidden.append(given[0]))
     for condition, some in owners.groupby(np.take(CONDITIONS, owners, mode="wrap")):
-        rows, occlusion = (
-            some.index.to_numpy(),
-            OcclusionSettings([condition], [condition], 1, 1, False, {}, {}),
-        )
-        seen = observe_condition(
-            partial(observe_aus, network), faces, rows, occlusion, condition, torch.device("cpu")
-        )
+        rows = some.index.to_numpy()
+        features, seen = inputs_of(network.output, network, faces, rows, condition)
+        hidden.append(features)
         answered.append(decide(network.spec, seen.faces, faces.picture_sizes[rows]).reliability)
         order.append(rows)
-    hook.remove()
     rows, told = np.concatenate(order), np.concatenate(answered) >= MIN_RELIABILITY
     columns, targets = [faces.aus.index(au) for au in network.spec.aus], faces.targets[rows]
     return Samples(
@@ -98,17 +90,14 @@ def refitted(trained: nn.Linear, samples: Samples) -> nn.Linear:
     spread = samples.intensities - samples.intensities.nanmean(0)
     slope = ((before - before.mean(0)) * spread).nanmean(0) / spread.square().nanmean(0)
     presence = torch.where(samples.presence.isnan(), before.sigmoid(), samples.presence)
-    optimizer = torch.optim.Adam(layer.parameters(), LEARNING_RATE)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, STEPS)
-    for _ in range(STEPS):
-        optimizer.zero_grad()
+
+    def loss() -> Tensor:
         logits = layer(samples.hidden)
-        loss = masked_bce(logits, presence)
-        loss += WITHIN_FACE * within_face_loss(logits - slope * samples.intensities, samples.sources)
-        loss += STAY * (layer.weight - trained.weight.detach()).square().sum(1).mean()
-        loss.backward()
-        optimizer.step()
-        schedule.step()
+        within = within_face_loss(logits - slope * samples.intensities, samples.sources)
+        change = (layer.weight - trained.weight.detach()).square().sum(1).mean()
+        return masked_bce(logits, presence) + WITHIN_FACE * within + STAY * change
+
+    minimise(loss, layer, STEPS, LEARNING_RATE)
     return layer
 
 
