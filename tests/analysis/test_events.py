@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from occaware import summarize
+from occaware.core.calibration import sigmoid
 from tests.analysis.made_tables import as_first_release, person, syllables, together, unanswered
 
 BLINKS = [("AU43", onset, onset + 0.24) for onset in (2.0, 7.08, 12.0, 19.16, 27.0)]
@@ -51,6 +52,14 @@ def test_a_wide_open_jaw_does_not_hide_raised_brows():
 def test_a_slight_movement_counts_only_in_a_steady_face(sway, episodes):
     acts = [("AU20", 5, 8, 1.3), *(("AU20", t, t + 1, sway * (-1) ** t) for t in range(9, 30))]
     assert len(summarize(person(rest={"AU20": -1}, acts=acts)).events) == episodes
+
+
+def test_a_faint_episode_begins_before_it_becomes_clear():
+    def faint(times):
+        return sigmoid(np.interp(times, (5, 5.3, 7, 7.3, 9, 9.3), (0, 0.6, 0.6, 1, 1, 0)) - 0.5)
+
+    (onset,) = summarize(person(AU20=faint)).events["onset"]
+    assert onset == pytest.approx(5, abs=0.15)
 
 
 def test_a_drift_before_an_episode_does_not_move_its_onset():
